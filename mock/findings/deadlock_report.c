@@ -84,7 +84,7 @@ static rh_status describe_cycle(report *r) {
     const rh_wait_reason *reason = &group->reason;
     const char *advice = rh_wait_advice(reason);
     RH_TRY(rh_finding_builder_add_cause(&r->finding, reason->site.thunk, cause_of(reason)));
-    if (!r->location && group->has_culprit)
+    if (!r->location && group->gives_location)
       r->location = reason->site.thunk;
     // A wait for other ranks is the commonest part of a cycle, and says least about its cause.
     if (advice && (!r->advice || !reason->actor.stream || !rh_wait_reason_names_devices(reason)))

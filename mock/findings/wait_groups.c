@@ -89,27 +89,36 @@ static rh_status surplus_of(const rh_stuck_groups *groups, const rh_wait_node *n
   return RH_OK;
 }
 
+static bool has_finished_before(const rh_stuck_groups *groups, rh_site site) {
+  const rh_result *result = groups->graph->engine->state.setup.result;
+  return site.thunk && result->thunks.items[rh_thunk_get_info(site.thunk)->index].calls > 0;
+}
+
 // A device has skipped a call if it never issued the one that waits for it, while it stands at one
 // that the next device of the cycle has issued. The same shows where the waiting call is one too
-// many, so the skipped call must also have the better attendance. Gives the device's stream.
-static rh_status find_skipper(const rh_stuck_groups *groups, const rh_wait_node **skipper) {
+// many, so the skipped call must also have the better attendance. A send or receive has no
+// attendance, but is not one too many if it has been matched before.
+static rh_status blame_skipper(rh_stuck_groups *groups) {
   rh_wait_node *const *cycle = groups->causes.items;
   const size_t count = groups->causes.count;
-  *skipper = NULL;
-  for (size_t i = 0; i < count && !*skipper; i++) {
+  for (size_t i = 0; i < count; i++) {
     const rh_wait_node *waiter = cycle[i], *host = cycle[(i + 1) % count];
     if (host->device.value == waiter->device.value || host->kind != RH_NODE_HOST)
       continue;
     size_t last = i + 1;
     while (cycle[(last + 1) % count]->device.value == host->device.value)
       last++;
-    if (cycle[(last + 1) % count]->kind != RH_NODE_STREAM)
-      continue;
+    const rh_wait_node *leaving = cycle[last % count];
+    const rh_wait_reason *awaiting = &rh_stuck_group_of(groups, waiter)->reason;
     ptrdiff_t skipped, reached;
     RH_TRY(surplus_of(groups, waiter, &skipped));
-    RH_TRY(surplus_of(groups, cycle[last % count], &reached));
-    if (skipped > reached)
-      *skipper = cycle[last % count];
+    RH_TRY(surplus_of(groups, leaving, &reached));
+    if ((cycle[(last + 1) % count]->kind == RH_NODE_STREAM && skipped > reached) ||
+        (awaiting->awaits_peer && skipped >= 0 && has_finished_before(groups, awaiting->site) &&
+         !rh_stuck_group_of(groups, leaving)->reason.awaits_peer)) {
+      rh_stuck_group_of(groups, waiter)->gives_location = true;
+      return RH_PUSH(&groups->graph->arena, groups->culprits, host->device);
+    }
   }
   return RH_OK;
 }
@@ -119,20 +128,17 @@ static rh_status find_skipper(const rh_stuck_groups *groups, const rh_wait_node 
 // common program.
 static rh_status find_culprits(rh_stuck_groups *groups) {
   const rh_node_list *causes = &groups->causes;
-  const rh_wait_node *skipper = NULL;
   if (rh_stuck_groups_form_cycle(groups))
-    RH_TRY(find_skipper(groups, &skipper));
-  if (skipper) {
-    rh_stuck_group_of(groups, skipper)->has_culprit = true;
-    return RH_PUSH(&groups->graph->arena, groups->culprits, skipper->device);
-  }
+    RH_TRY(blame_skipper(groups));
+  if (groups->culprits.count)
+    return RH_OK;
   size_t smallest = SIZE_MAX;
   for (size_t i = 0; i < causes->count; i++)
     smallest = RH_MIN_OF(smallest, rh_stuck_group_of(groups, causes->items[i])->devices.count);
   for (size_t i = 0; i < causes->count; i++) {
     rh_stuck_group *group = rh_stuck_group_of(groups, causes->items[i]);
-    group->has_culprit = !rh_stuck_groups_form_cycle(groups) || group->devices.count == smallest;
-    if (group->has_culprit)
+    group->gives_location = !rh_stuck_groups_form_cycle(groups) || group->devices.count == smallest;
+    if (group->gives_location)
       RH_TRY(RH_PUSH(&groups->graph->arena, groups->culprits, causes->items[i]->device));
   }
   rh_device_set_sort(&groups->culprits);

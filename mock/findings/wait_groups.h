@@ -12,8 +12,8 @@ typedef struct rh_stuck_group {
   rh_node_list nodes;
   rh_device_set devices;
   rh_wait_reason reason;
-  rh_site last; // with the reason's site, the range of their iterations
-  bool has_culprit;
+  rh_site last;        // with the reason's site, the range of their iterations
+  bool gives_location; // the finding is placed at its call
 } rh_stuck_group;
 
 // Start with `{graph, noun}`. All of it lives in the graph's arena.

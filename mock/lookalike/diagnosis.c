@@ -44,17 +44,23 @@ void rh_diagnosis_await_devices(rh_lookalike *state, const rh_gpu *gpu, rh_block
 
 // Devices that share a thunk, or a call at one source line, get one location, so that a report
 // groups them.
+static rh_key location_key(const rh_lookalike *state, const scenario_sites *s, uint32_t event,
+                           rh_thunk_info *thunk) {
+  const size_t index = rh_thunk_of_event(&state->recording, &s->scenario, event);
+  *thunk = s->scenario.thunks.items[index];
+  const uint64_t fields[] = {thunk->kind, (uintptr_t)thunk->name, (uintptr_t)thunk->clique,
+                             (uintptr_t)thunk->source, thunk->source ? 0 : index};
+  return rh_key_of_bytes(fields, sizeof fields, 0);
+}
+
 static rh_status relocate(rh_lookalike *state, scenario_sites *s, rh_site *site) {
   const uint32_t event = rh_recorder_event_of(state, *site);
   if (event == RH_NONE)
     return RH_OK;
-  rh_thunk_info thunk =
-      s->scenario.thunks.items[rh_thunk_of_event(&state->recording, &s->scenario, event)];
-  const uint64_t fields[] = {
-      thunk.kind, (uintptr_t)thunk.name, (uintptr_t)thunk.clique, (uintptr_t)thunk.source,
-      thunk.source ? 0 : rh_thunk_of_event(&state->recording, &s->scenario, event)};
+  rh_thunk_info thunk;
+  const rh_key key = location_key(state, s, event, &thunk);
   rh_site *shared;
-  RH_TRY(RH_ENSURE(&s->sites, &state->arena, rh_key_of_bytes(fields, sizeof fields, 0), shared));
+  RH_TRY(RH_ENSURE(&s->sites, &state->arena, key, shared));
   if (!shared->thunk)
     RH_TRY(rh_client_add_location(&state->client, &thunk, shared));
   *site = *shared;
@@ -70,6 +76,19 @@ static rh_status relocate_host(rh_lookalike *state, scenario_sites *s, rh_virtua
   return relocate(state, s, &host->blocked_on.site);
 }
 
+// Whether a location's calls have finished before helps to choose the culprit.
+static void count_finished_calls(rh_lookalike *state, const scenario_sites *s) {
+  rh_thunk_total *totals = state->client.result->thunks.items;
+  for (uint32_t event = 0; event < state->recording.events.count; event++) {
+    rh_thunk_info thunk;
+    const uint64_t calls = totals[RH_THUNK_KIND_COUNT + event].calls;
+    const rh_site *shared =
+        calls ? rh_map_get(&s->sites, location_key(state, s, event, &thunk)) : NULL;
+    if (shared)
+      totals[rh_thunk_get_info(shared->thunk)->index].calls += calls;
+  }
+}
+
 static rh_status explain(rh_lookalike *state, scenario_sites *s) {
   rh_client *client = &state->client;
   RH_TRY(rh_recording_to_scenario(&state->recording, &s->scenario));
@@ -79,6 +98,7 @@ static rh_status explain(rh_lookalike *state, scenario_sites *s) {
     if (!rh_client_is_blocked(host))
       rh_host_finish(host);
   }
+  count_finished_calls(state, s);
   // The engine worded a mismatch when the calls met, before they had lines.
   return client->result->outcome == RH_OUTCOME_MISMATCH
              ? rh_report_mismatch(&client->mismatches, client->mismatches.mismatch.match)

@@ -60,7 +60,7 @@ class Faults(Case):
     def test_each_names_its_rank_and_line(self):
         for kind, names in (
             ("mismatch", "swapped branch_on_loss"),
-            ("deadlock", "branch_on_rank missing_group across_libraries exits"),
+            ("deadlock", "branch_on_rank missing_group missing_send across_libraries exits"),
             ("race", "no_wait no_future_wait no_stream_wait early_read"),
         ):
             for name in names.split():

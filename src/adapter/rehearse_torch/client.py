@@ -128,7 +128,7 @@ class Client:
         self._annotate()
         handle = c_void_p()
         # PyTorch names a group by a count, from 0 for the default one, or else by a long hash.
-        number = re.sub(r"^0\b|(?<=^\w{6})\w+", "", name)
+        number = re.sub(r"^0\b/?|(?<=^\w{6})\w+", "", name)
         label = self._name(f"{'group' if description == 'undefined' else description} {number}".strip())
         function = "comm_join" if on_host else "comm_create"
         self._block(function, byref(handle), label, (c_int * len(ranks))(*ranks), len(ranks))
@@ -308,10 +308,9 @@ class Client:
         self._backlog.finish(self._backlog.before(regions), self._await_for_good)
 
     @_locked
-    def release(self, storage: Any) -> bool:
+    def release(self, storage: Any) -> None:
         memory.of_storage(storage).accesses = None  # what it gets next is other memory
         self._backlog.move_out(storage)
-        return True
 
     @_locked
     def record(self, stream: int) -> int:

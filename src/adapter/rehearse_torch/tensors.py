@@ -162,7 +162,9 @@ def _install_storages() -> None:
 
     @wraps(torch.UntypedStorage, "resize_")
     def _(original: Function, storage: Any, size: int) -> Any:
-        return original(storage, size) if size or transport.current.release(storage) else storage
+        if not size:
+            transport.current.release(storage)
+        return original(storage, size)
 
     @wraps(torch.UntypedStorage, "clone")
     def _(original: Function, storage: Any) -> Any:

@@ -48,8 +48,8 @@ class Transport(Protocol):
     def read(self, tensor: Tensor) -> None:
         """Comes before the host reads a tensor with no operator. Its stream has been synchronized."""
 
-    def release(self, storage: Any) -> bool:
-        """Comes before a storage is resized to nothing, and says whether it may be."""
+    def release(self, storage: Any) -> None:
+        """Comes before a storage is resized to nothing."""
 
     def record(self, stream: int) -> int:
         """Gives a new event, which is never recorded again."""

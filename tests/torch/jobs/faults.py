@@ -52,6 +52,15 @@ def both_send():
         dist.recv(x, 1 - rank)
 
 
+def missing_send():
+    for step in range(2):
+        if rank == 0:
+            dist.recv(x, 1)  # missing_send
+        elif rank == 1 and step == 0:
+            dist.send(x, 0)
+    dist.barrier()
+
+
 def no_wait():
     work = dist.all_reduce(x, async_op=True)
     if rank == 1:

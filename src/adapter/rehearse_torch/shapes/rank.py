@@ -155,10 +155,9 @@ class Rank:
         if not hollow.is_known(tensor):
             unknown.hooks.doubt(unknown.STEERS)
 
-    def release(self, storage: Any) -> bool:
+    def release(self, storage: Any) -> None:
         allocation = memory.of_storage(storage)
         allocation.is_unknown, allocation.pending = True, None
-        return True
 
     def record(self, stream: int) -> int:
         return next(self._events)
