@@ -48,9 +48,9 @@ class BothModes(Case):
         ):
             with self.subTest(job):
                 self.assert_passes(rehearse(forked(ranks, *job), "-o", SCENARIO))
-                with_values = SCENARIO.read_text()
+                with_values = SCENARIO.read_text().partition("\nmemory:")[0]  # real values are held a little longer
                 self.assert_passes(played(ranks, *job))
-                self.assertEqual(SCENARIO.read_text(), with_values)
+                self.assertEqual(SCENARIO.read_text().partition("\nmemory:")[0], with_values)
         attention = re.findall(r"attention: \{length: 16, heads: 8, head_size: 4, causal: true(.*)", with_values)
         self.assertIn(line_of("transformer.py", "attention"), attention[0])
         self.assertIn("backward: true", attention[1])

@@ -107,7 +107,6 @@ def _install_numbers() -> None:
 
 def _install_checkpoints(folder: Path, pause: Callable[[], None]) -> None:
     """A checkpoint with no values never replaces a file, and is deleted at the end by way of its link in `folder`."""
-    saved_unknowns = []
     torch.serialization.add_safe_globals([unknown_tensor, unknown.unpickle])
 
     def stand_in(path: Any) -> Path:
@@ -117,21 +116,20 @@ def _install_checkpoints(folder: Path, pause: Callable[[], None]) -> None:
     def _(original: Function, tensor: Tensor, protocol: int) -> Any:
         if type(tensor) is not Tensor or not _is_unknown(tensor):
             return original(tensor, protocol)
-        saved_unknowns.append(True)
         return unknown_tensor, (tuple(tensor.shape), tensor.dtype, tensor.device.type, tensor.requires_grad)
 
     @wraps(torch, "save")
     def _(original: Function, obj: Any, f: Any, *args: Any, **options: Any) -> None:
         if not isinstance(f, (str, os.PathLike)):
             return original(obj, f, *args, **options)  # type: ignore[no-any-return]
-        saved_unknowns.clear()
         draft, link = folder / f"draft{os.getpid()}", stand_in(f).with_suffix(".link")
         original(obj, draft, *args, **options)
+        is_hollow = __package__.encode() in draft.read_bytes()  # their pickles name a function of ours
         draft.rename(stand_in(f))
-        if saved_unknowns and os.path.lexists(f) and not link.is_symlink():
+        if is_hollow and os.path.lexists(f) and not link.is_symlink():
             return None
         pause()  # a rank that has not begun must not find the file, and resume from it
-        if saved_unknowns and not link.is_symlink():
+        if is_hollow and not link.is_symlink():
             link.symlink_to(os.path.abspath(f))
         shutil.copyfile(stand_in(f), f)
         return None
