@@ -117,7 +117,7 @@ def allgather_(
     if any(output.shape != outputs[0].shape for output in outputs):
         calls = [_move("broadcast", input if at == backend.rank() else o, o, at) for at, o in enumerate(outputs)]
         return lists, backend.launch("all_gather", calls, outputs, async_op).boxed()
-    whole = outputs[0].new_empty((len(outputs), outputs[0].numel()))
+    whole = outputs[0].new_empty((len(outputs), *outputs[0].shape))
     _check_shares(whole, input, backend)
     call = _move("all_gather", input.contiguous(), whole)
     return lists, backend.launch("", [call], outputs, async_op, list(zip(outputs, whole, strict=True))).boxed()

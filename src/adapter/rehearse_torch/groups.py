@@ -108,8 +108,7 @@ class Backend:
             if self.on_host:
                 transport.current.synchronize_event(event)
             with stream, torch.no_grad():
-                for target, origin in copies:
-                    target.copy_(origin.view_as(target))
+                torch._foreach_copy_(*zip(*copies, strict=True))
             event = transport.current.record(stream.stream_id)
         blocks = self.on_host or name == "barrier" or os.environ.get("TORCH_NCCL_BLOCKING_WAIT") == "1"
         return Work(event, results, stream.stream_id, blocks)

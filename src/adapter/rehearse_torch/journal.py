@@ -58,18 +58,20 @@ class Journal:
         self._lock = threading.RLock()
         self._file: TextIO | None = None
         self._lines: list[str] = []
+        self._synchronized: list[int | None] = []  # the stream of the last entry, if that is a sync
         self._texts = {"": 0}
+        self._text_numbers = itertools.count(1)
         self._streams = {MAIN: "main", HOST: "host"}
         self._groups: list[tuple[str, int]] = []  # each with its runs, and this rank's place
         self._communicators: dict[int, tuple[int, str]] = {}  # each with its group and description
         self._rank = self._generation = self._noted_peak = 0
 
     def _text(self, text: str) -> int:
-        with self._lock:
-            if text not in self._texts:
-                self._texts[text] = len(self._texts)
+        if text not in self._texts:
+            with self._lock:
                 self._lines.append("text " + " ".join(text.replace("\0", " ").splitlines()))
-            return self._texts[text]
+                self._texts[text] = next(self._text_numbers)
+        return self._texts[text]
 
     def name_stream(self, stream: int, communicator: int | None = None) -> str:
         """A communicator's own stream is named after it."""
@@ -81,12 +83,13 @@ class Journal:
         return self._streams[stream]
 
     def _line(self, word: str, stream: str, numbers: Sequence[object], name: str = "", kind: str = "") -> str:
-        texts = (self._text(text) for text in (source(), stream, name, kind))
+        texts = [self._text(text) for text in (source(), stream, name, kind)]
         return " ".join(map(str, (word, *texts, *numbers)))
 
     def _add(self, *lines: str) -> None:
         with self._lock:
             self._lines += lines
+            self._synchronized = []
         if len(self._lines) > _LINES_HELD:
             self.flush()
 
@@ -151,19 +154,22 @@ class Journal:
 
     def count(self, tensor: Tensor, is_on_gpu: bool) -> None:
         allocation = memory.of(tensor)
-        if allocation.journaled is None and tensor.layout is torch.strided:
+        if allocation.journaled is None and tensor.layout is torch.strided and not tensor.is_nested:
             allocation.journaled = _Storage(self, tensor.untyped_storage().nbytes() * is_on_gpu)
 
     def _accesses(self, tensors: list[Tensor], is_written: bool) -> list[int]:
         numbers: list[int] = []
         for tensor in tensors:
-            for region in regions_of([tensor], is_written) if not tensor.is_meta else ():
-                if region.allocation.journaled is None:
-                    self.count(tensor, region.allocation.place is not memory.Place.HOST)
-                # Slices with gaps may interleave, so only their first element counts.
-                has_gaps = region.shape and region.end - region.start > tensor.nbytes
-                end = region.start + region.shape[-1] if has_gaps else region.end
-                numbers += (region.allocation.journaled.number, region.start, end, int(is_written))
+            allocation = memory.of(tensor)
+            if allocation.journaled is None:
+                self.count(tensor, allocation.place is not memory.Place.HOST)
+            if allocation.journaled and (size := tensor.nbytes):
+                start = tensor.storage_offset() * tensor.itemsize
+                if not tensor.is_contiguous():
+                    # Slices with gaps may interleave, so only their first element counts.
+                    [region] = regions_of([tensor], is_written)
+                    size = region.end - start if region.end - start <= size else tensor.itemsize
+                numbers += (allocation.journaled.number, start, start + size, int(is_written))
         return numbers
 
     def launch(self, communicator: int, stream: int, calls: Sequence[Call], name: str) -> None:
@@ -241,8 +247,10 @@ class Journal:
         self._inner.synchronize_event(event)
 
     def synchronize(self, stream: int | None) -> None:
-        self._add(self._line("sync", "" if stream is None else self.name_stream(stream), []))
-        self.flush()
+        if self._synchronized != [stream]:
+            self._add(self._line("sync", "" if stream is None else self.name_stream(stream), []))
+            self.flush()
+            self._synchronized = [stream]
         self._inner.synchronize(stream)
 
     def report(self, kind: transport.Report, message: str, source: str) -> None:

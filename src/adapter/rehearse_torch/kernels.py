@@ -58,7 +58,9 @@ def _type(tensor: Tensor, allows_tf32: bool) -> str:
 
 
 def _bytes(tensors: Sequence[Tensor]) -> int:
-    return sum(min(t.nbytes, t.untyped_storage().nbytes()) for t in tensors if t.layout is torch.strided)
+    """An expanded tensor is read once."""
+    dense = [tensor for tensor in tensors if tensor.layout is torch.strided]
+    return sum([t.nbytes if t.is_contiguous() else min(t.nbytes, t.untyped_storage().nbytes()) for t in dense])
 
 
 def attention(query: Tensor, key: Tensor, value: Tensor, is_causal: bool, is_backward: bool) -> Kernel:

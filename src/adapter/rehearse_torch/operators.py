@@ -65,7 +65,8 @@ class Operator:
         self.is_view = function.is_view or torch.Tag.inplace_view in tags or self.name == "_unsafe_view"
         self.reads_values = not _IGNORES_VALUES.fullmatch(self.name)
         self.is_random = torch.Tag.nondeterministic_seeded in tags
-        self.gives_host_a_value = torch.Tag.data_dependent_output in tags or torch.Tag.dynamic_output_shape in tags
+        self.gives_a_number = torch.Tag.data_dependent_output in tags
+        self.gives_host_a_value = self.gives_a_number or torch.Tag.dynamic_output_shape in tags
         self.written = [
             (position, argument.name)
             for position, argument in enumerate(function._schema.arguments)

@@ -105,12 +105,10 @@ static void delay_acquires(rh_journal_entry *entries, size_t count) {
   }
 }
 
-// A call acquires its clique by itself, and a second sync in a row has nothing to wait for.
+// A call acquires its clique by itself.
 static bool is_implied(const rh_journal_op *op, const rh_journal_op *next) {
-  return next && ((op->kind == RH_THUNK_ACQUIRE && rh_communicates(next->kind) &&
-                   next->group == op->group && !next->next) ||
-                  (op->kind == RH_THUNK_SYNC && next->kind == RH_THUNK_SYNC &&
-                   op->stream == next->stream && op->source == next->source));
+  return next && op->kind == RH_THUNK_ACQUIRE && rh_communicates(next->kind) &&
+         next->group == op->group;
 }
 
 // The list is built from its end, since a call of a group points to the next.

@@ -6,13 +6,14 @@ import os
 import signal
 import sys
 from pathlib import Path
+from typing import NoReturn
 
 import torch
 import torch._dynamo  # every optimizer imports it
 
 from .command import parse
 from .player import Player
-from .scheduler import Job, Scheduler
+from .scheduler import Job, Scheduler, forget_openmp
 
 
 def _remark(journal: Path, word: str, line: str, text: str) -> None:
@@ -42,16 +43,19 @@ def main() -> None:
         player.learn(lessons)
         gc.freeze()  # a collection in a rank would copy all the pages that it visits
 
-    gc.freeze()
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # so that checkpoints are deleted
-    try:
-        Scheduler(Job(command.size, folder, player.play, learn, _remark)).run()
-    finally:
+    def end(status: int) -> NoReturn:
         for link in folder.glob("saved*.link"):
             with contextlib.suppress(OSError):
                 link.readlink().unlink()
+        forget_openmp(os.getpid())
+        os._exit(status)  # taking PyTorch down costs a second
+
+    gc.freeze()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda *_: end(1))
+    Scheduler(Job(command.size, folder, player.play, learn, _remark)).run()
     sys.stdout.flush()
-    os._exit(0)  # taking PyTorch down costs a second
+    end(0)
 
 
 main()

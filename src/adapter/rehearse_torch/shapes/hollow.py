@@ -4,6 +4,8 @@ Those are ordinary tensors whose memory is never touched, so PyTorch's C++ takes
 unknown.
 """
 
+import collections
+import contextlib
 import mmap
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -12,7 +14,7 @@ import torch
 from torch import Tensor
 from torch.utils._pytree import tree_map_only
 
-from .. import kernels, memory
+from .. import kernels, memory, operators
 from ..operators import Operation, tensors_in
 from ..transport import HOST
 from . import unknown
@@ -20,6 +22,7 @@ from . import unknown
 # Integers are indices, counts and pickles, which programs need. Floats and masks seldom are.
 _MOST_INTEGERS = 1 << 21
 _MOST_FLOATS = 1 << 12
+_META = memory.Device("meta")
 _MAP_NORESERVE = 0x4000
 _SKIPPED = 0x5EED  # the top bits of the seed of a generator some of whose draws were skipped
 
@@ -37,6 +40,14 @@ class _Plan(NamedTuple):
 
 
 plans: dict[Any, _Plan] = {}  # by operator and arguments' shapes; the ranks pass these on
+
+
+def learn(learned: list[tuple[Any, _Plan]]) -> None:
+    """Takes another process's plans, and looks their operators up, which each rank would otherwise do."""
+    plans.update(learned)
+    for name in {key[0] for key, _ in learned}:
+        with contextlib.suppress(AttributeError):  # the script defines it
+            operators._operator(torch._library.utils.lookup_op(name))
 
 
 def is_small(count: int, dtype: torch.dtype) -> bool:
@@ -99,7 +110,7 @@ def _make_plan(operation: Operation) -> _Plan:
 
     args, kwargs = tree_map_only(Tensor, to_meta, (operation.args, operation.kwargs))
     if "device" in kwargs:
-        kwargs["device"] = memory.Device("meta")
+        kwargs["device"] = _META
     kwargs.update(dict.fromkeys({"generator"} & kwargs.keys()))
     result = operation.operator.function(*args, **kwargs)
     outputs = tensors_in([result]) + operation._replace(args=args, kwargs=kwargs).written()
@@ -113,7 +124,7 @@ def _plan(operation: Operation) -> _Plan:
     name = operation.operator.name
     keeps_floats = not operation.inputs or "upsample" in name  # only these have shapes that follow floats
     arguments = _signature((operation.args, list(operation.kwargs.values())), keeps_floats)
-    key = (name, operation.operator.function._overloadname, arguments, *operation.kwargs, torch.get_default_dtype())
+    key = (operation.operator.function.name(), arguments, *operation.kwargs, torch.get_default_dtype())
     plan = plans.get(key)
     if plan is None:
         plan = _make_plan(operation)
@@ -147,40 +158,48 @@ def _skip(operation: Operation, plan: _Plan, written: list[Tensor]) -> Any:
     return result
 
 
-def _run_unplanned(operation: Operation, reason: str, give_up: Callable[[str], Any]) -> Any:
+def _run_unplanned(operation: Operation, error: Exception, give_up: Callable[[str], Any]) -> Any:
+    """The meta device has refused the operator, which may be the script's fault."""
+    operator = operation.operator
     if all(map(is_known, operation.inputs)):
         return operation.compute()
-    return give_up(reason)
+    if operator.gives_host_a_value:
+        return give_up(f"the shape of {operator.name} follows values that were never computed")
+    if not isinstance(error, NotImplementedError) and "fake impl" not in str(error):
+        raise error
+    if not operator.name.endswith("_"):
+        return give_up(f"PyTorch cannot tell the shape of {operator.name} without values")
+    for tensor in operation.written():
+        forget(tensor)
+    return operation.args[0] if operator.function._schema.returns else None
+
+
+def _read_by(operation: Operation, written: list[Tensor]) -> list[Tensor]:
+    """A tensor that is replaced whole need not be known."""
+    if not written or not (operation.operator.name in kernels.OVERWRITES or "out" in operation.kwargs):
+        return operation.inputs if operation.operator.reads_values else []
+    uses = collections.Counter(map(id, operation.inputs))
+    replaced = {id(tensor) for tensor in written if uses[id(tensor)] == 1 and covers_storage(tensor)}
+    return [tensor for tensor in operation.inputs if id(tensor) not in replaced]
 
 
 def run(stream: int, operation: Operation, give_up: Callable[[str], Any]) -> Any:
     """`give_up` ends the rank with a doubt."""
     operator, inputs = operation.operator, operation.inputs
-    is_meta = any(tensor.is_meta for tensor in inputs) or operation.kwargs.get("device") == memory.Device("meta")
+    is_meta = any(tensor.is_meta for tensor in inputs) or operation.kwargs.get("device") == _META
     if is_meta or operator.function.namespace == "profiler":
         return operation.compute()
-    if torch.Tag.data_dependent_output in operator.function.tags:
+    if operator.gives_a_number:
         if all(map(is_known, inputs)):
             return operation.compute()
         unknown.hooks.doubt(unknown.STEERS)
         return operator.name == "_local_scalar_dense" and inputs[0].dtype is not torch.bool and 1
     try:
         plan = _plan(operation)
-    except (NotImplementedError, RuntimeError) as error:
-        if operator.gives_host_a_value:
-            return _run_unplanned(
-                operation, f"the shape of {operator.name} follows values that were never computed", give_up
-            )
-        if isinstance(error, NotImplementedError) or "fake impl" in str(error):
-            return _run_unplanned(
-                operation, f"PyTorch cannot tell the shape of {operator.name} without values", give_up
-            )
-        raise
+    except RuntimeError as error:
+        return _run_unplanned(operation, error, give_up)
     written = operation.written() if operator.written else []
-    read = inputs if operator.reads_values else []
-    if written and (operator.name in kernels.OVERWRITES or "out" in operation.kwargs):
-        read = [t for t in inputs if not (any(t is other for other in written) and covers_storage(t))]
-        read += [t for t in written if sum(t is other for other in inputs) > 1]
+    read = _read_by(operation, written) if plan.is_small else []
     # A host's draw is still a fair one, which picks a batch as well as any other.
     is_adrift = operator.is_random and stream != HOST and _generator(operation).initial_seed() >> 48 == _SKIPPED
     if not plan.is_small or is_adrift or any(memory.of(t).is_unknown and not memory.of(t).pending for t in read):

@@ -90,7 +90,7 @@ class Player:
     def learn(self, lessons: Any) -> None:
         """Takes a rank's shapes and imports the libraries that it did, so that later ranks start with them."""
         modules, plans, codes = lessons
-        hollow.plans.update(plans)
+        hollow.learn(plans)
         self._codes.update(codes)
         environment: Any = type(os.environ)
         get = environment.__getitem__
@@ -158,7 +158,8 @@ class Player:
         if "numpy.random" in sys.modules:
             sys.modules["numpy.random"].seed((self._seed + rank) % 2**32)
         atexit._clear()
-        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        for number in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(number, signal.SIG_DFL)
         try:
             self._run_script()
         except SystemExit as stop:

@@ -61,6 +61,11 @@ class Job:
     remark: Callable[[Path, str, str, str], None]  # adds one to a journal
 
 
+def forget_openmp(process: int) -> None:
+    """LLVM's and Intel's OpenMP leave this file behind for a process that does not exit in the usual way."""
+    Path(f"/dev/shm/__KMP_REGISTERED_LIB_{process}_{os.getuid()}").unlink(missing_ok=True)
+
+
 class Scheduler:
     def __init__(self, job: Job) -> None:
         self._job = job
@@ -106,6 +111,7 @@ class Scheduler:
         process = os.fork()
         if process == 0:
             ours.close()
+            forget_openmp(os.getpid())
             # A run that may not count must not be heard yet.
             for descriptor in (1, 2) if self._guesses else ():
                 with self._path(rank, str(descriptor)).open("wb") as held:
@@ -126,7 +132,9 @@ class Scheduler:
         os.kill(run.process, signal.SIGKILL)
         run.connection.close()
         run.connection = None
-        return os.waitstatus_to_exitcode(os.waitpid(run.process, 0)[1])
+        status = os.waitpid(run.process, 0)[1]
+        forget_openmp(run.process)
+        return os.waitstatus_to_exitcode(status)
 
     def _receive(self, run: _Run) -> None:
         assert run.connection
