@@ -175,6 +175,13 @@ class ProcessGroupGloo(Backend):
         return self.launch(call.kind, [call._replace(peer=pair.index(call.peer))], [tensor], channel=channel)
 
 
+class _Unused(Backend):
+    """PyTorch's `fake` backend, which trainers give to the axes of a mesh that they do not communicate on."""
+
+    NAME = "fake"
+    channel = exchange = staticmethod(refusal("a collective on the backend fake"))
+
+
 _backends: "weakref.WeakKeyDictionary[Any, dict[str, Backend]]" = weakref.WeakKeyDictionary()
 
 
@@ -237,6 +244,8 @@ def install() -> None:
 
     @wraps(group_class, "_register_backend")
     def _(original: Function, group: Any, device: torch.device, kind: Any, backend: Any = None) -> None:
+        if isinstance(backend, c10d.FakeProcessGroup) and dist.is_initialized():
+            backend = _Unused(None, group.rank(), group.size())
         if not isinstance(backend, Backend):
             refusal(f"the backend {backend.name()}")()
         if not dist.is_initialized():

@@ -106,14 +106,17 @@ static rh_status write_output(const execution *e, const char *output) {
   return text ? rh_replace_file(output, text) : RH_OK;
 }
 
-// A Python program is known by its script.
+// A program that is played is known by its script, or else by its last module.
 static const char *name_of(const execution *e) {
-  for (const char *const *word = e->program.words; e->is_shapes_only && *word; word++) {
-    const char *extension = strrchr(*word, '.');
+  const char *const *words = e->program.words;
+  const char *name = e->recording.program ? e->recording.program : basename(words[0]);
+  for (size_t i = 1; e->is_shapes_only && words[i]; i++) {
+    const char *extension = strrchr(words[i], '.');
     if (extension && strcmp(extension, ".py") == 0)
-      return basename(*word);
+      return basename(words[i]);
+    name = strcmp(words[i - 1], "-m") == 0 ? words[i] : name;
   }
-  return e->recording.program ? e->recording.program : basename(e->program.words[0]);
+  return name;
 }
 
 static rh_status execute(execution *e) {
