@@ -52,7 +52,7 @@ def _reduce(kind: str, input: Tensor, output: Tensor, op: Any, root: int = 0) ->
         name = "max" if name == "sum" else name
     elif input.dtype not in _REDUCIBLE and not input.is_complex():
         raise TypeError(f"Input tensor data type is not supported for NCCL process group: {input.dtype}")
-    factor = float(_latest.op.factor) if number == _PREMUL_SUM else None
+    factor = float(_latest.op.__getstate__()[1]) if number == _PREMUL_SUM else None
     return _move(kind, input, output, root)._replace(op=name, factor=factor)
 
 
