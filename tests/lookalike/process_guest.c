@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 #ifdef WITH_MPI
@@ -42,15 +43,16 @@ static bool is_odd(const char *name) {
   return rank == ODD_RANK && is(name);
 }
 
-// With "visible", the ranks have devices 7 to 4, and each sees only its own.
+// Ranks that see only their own device have 7 to 4.
 static void choose_device(void) {
   const char own[] = {(char)('7' - rank), '\0'};
   int count;
-  if (is("visible"))
+  const bool sees_one = is("visible") || is("never-join");
+  if (sees_one)
     CHECK(setenv("CUDA_VISIBLE_DEVICES", own, 1));
   CHECK(cudaGetDeviceCount(&count));
-  insist(count == (is("visible") ? 1 : 8), "the number of GPUs");
-  CHECK(cudaSetDevice(is("visible") || is("same-gpu") ? 0 : rank));
+  insist(count == (sees_one ? 1 : 8), "the number of GPUs");
+  CHECK(cudaSetDevice(sees_one || is("same-gpu") ? 0 : rank));
 }
 
 static void misbehave(cudaStream_t stream, int *buffer) {
@@ -72,7 +74,7 @@ static void misbehave(cudaStream_t stream, int *buffer) {
   if (is_odd("bad-handle"))
     cudaStreamSynchronize((cudaStream_t)((char *)stream + 8));
   if (is_odd("bad-address"))
-    cudaMemcpy(buffer, (char *)NULL + 8, sizeof(int), cudaMemcpyHostToDevice);
+    cudaMemcpy(buffer, MAP_FAILED, sizeof(int), cudaMemcpyHostToDevice);
 }
 
 static void run_rank(ncclUniqueId id) {

@@ -66,7 +66,7 @@ static void a_rank_that_exits_early_is_the_culprit(void **state) {
 
 static void a_rank_that_never_joins_is_the_culprit(void **state) {
   assert_contains(exec_ranks(state, 1, "never-join").out, "3 of 4 ranks called ncclCommInitRank");
-  assert_answer("SELECT kind, culprits FROM findings", "deadlock,2");
+  assert_answer("SELECT kind, culprits FROM findings", "deadlock,5");
 }
 
 static void a_process_that_fails_is_named_and_no_other(void **state) {

@@ -6,11 +6,11 @@ typedef struct rh_gate {
   bool is_open;
   rh_stream_callback *reached; // NULL until its stream is there
   struct rh_gate *next;        // that was reached
-} gate;
+} rh_gate;
 
 static void reach(rh_stream_callback *callback) {
-  gate *reached = callback->to;
-  gate **link = &callback->process->reached_gates;
+  rh_gate *reached = callback->to;
+  rh_gate **link = &callback->process->reached_gates;
   if (reached->is_open) {
     rh_stream_callback_finish(callback);
     return;
@@ -21,8 +21,8 @@ static void reach(rh_stream_callback *callback) {
   reached->reached = callback;
 }
 
-static void open_gate(gate *opened) {
-  gate **link = &rh_this_process()->reached_gates;
+static void open_gate(rh_gate *opened) {
+  rh_gate **link = &rh_this_process()->reached_gates;
   const bool holds_stream = opened->reached && !opened->is_open;
   opened->is_open = true;
   if (!holds_stream)
@@ -35,7 +35,7 @@ static void open_gate(gate *opened) {
 
 static void pass_gate(rh_lookalike *state) {
   rh_client_process *process = rh_this_process();
-  gate *first = process->reached_gates;
+  rh_gate *first = process->reached_gates;
   process->is_computing = true;
   rh_give_order(state, (rh_order){RH_ORDER_GATE, .value = first->id, .compute = process->compute},
                 -1);
@@ -50,24 +50,24 @@ int rh_on_gate(rh_gate_function compute) {
   return cudaSuccess;
 }
 
-int rh_hold_stream(cudaStream_t stream, uint64_t id) {
+int rh_hold_stream(cudaStream_t stream, uint64_t gate) {
   rh_lookalike *state = rh_lookalike_state();
-  gate *made;
+  rh_gate *made;
   stream = rh_stream_of(state, rh_current_gpu(state), stream);
   if (!stream || stream->capture)
-    return rh_cuda_leave(state, cudaErrorInvalidResourceHandle);
+    return (int)rh_cuda_leave(state, cudaErrorInvalidResourceHandle);
   RH_CHECK_OR_EXIT(state, RH_NEW(&state->arena, made, 1));
-  made->id = id;
-  RH_CHECK_OR_EXIT(state,
-                   rh_map_put(&rh_this_process()->gates, &state->arena, rh_key_of(NULL, id), made));
+  made->id = gate;
+  RH_CHECK_OR_EXIT(
+      state, rh_map_put(&rh_this_process()->gates, &state->arena, rh_key_of(NULL, gate), made));
   rh_stream_callback_enqueue(state, stream,
                              (rh_stream_callback){reach, .finishes_itself = true, .to = made});
-  return rh_cuda_leave(state, cudaSuccess);
+  return (int)rh_cuda_leave(state, cudaSuccess);
 }
 
-int rh_open_gate(uint64_t id) {
-  gate *found = rh_map_get(&rh_this_process()->gates, rh_key_of(NULL, id));
+int rh_open_gate(uint64_t gate) {
+  rh_gate *found = rh_map_get(&rh_this_process()->gates, rh_key_of(NULL, gate));
   if (found)
     open_gate(found);
-  return rh_cuda_leave(rh_lookalike_state(), found ? cudaSuccess : cudaErrorInvalidValue);
+  return (int)rh_cuda_leave(rh_lookalike_state(), found ? cudaSuccess : cudaErrorInvalidValue);
 }

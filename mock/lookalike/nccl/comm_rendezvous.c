@@ -147,28 +147,55 @@ static bool is_complete(const rh_waiter *waiter) {
   return r->arrived == r->count;
 }
 
-// The devices of ranks that never came are unknown, so the lowest free ones stand in.
-static bool guess_devices(rh_lookalike *state, const rendezvous *r, rh_device_set *devices) {
-  bool *is_taken;
-  RH_CHECK_OR_EXIT(state,
-                   RH_NEW(&state->arena, is_taken, (size_t)(int)state->options.device_count + 1));
+static int ordinal_of(const rendezvous *r, int rank) {
+  return r->participants[rank].comm->gpu->ordinal;
+}
+
+// Returns the device that a rank which never came would probably have, or a negative number. That
+// is the one which the launcher's rank of that number chose, or else it continues the others' row.
+static int expected_device(const rh_lookalike *state, const rendezvous *r, int absent) {
+  int present[2] = {-1, -1};
+  bool are_launchers_ranks = r->count == state->launch.world_size;
   for (int rank = 0; rank < r->count; rank++) {
-    bool *taken =
-        r->participants[rank].comm ? &is_taken[r->participants[rank].comm->gpu->ordinal] : NULL;
-    if (taken && *taken)
+    if (!r->participants[rank].comm)
+      continue;
+    are_launchers_ranks &= r->participants[rank].comm->gpu->process->rank == rank;
+    present[present[0] >= 0] = rank;
+  }
+  const rh_client_process *process =
+      rh_map_get(&state->launch.ranks, rh_key_of(NULL, (uint64_t)absent));
+  if (are_launchers_ranks && process && process->chosen_gpu)
+    return process->chosen_gpu->ordinal;
+  const int step = present[1] < 0 ? 1
+                                  : (ordinal_of(r, present[1]) - ordinal_of(r, present[0])) /
+                                        (present[1] - present[0]);
+  return ordinal_of(r, present[0]) + step * (absent - present[0]);
+}
+
+// Where the expected device is taken or does not exist, the lowest free one stands in.
+static bool guess_devices(rh_lookalike *state, const rendezvous *r, rh_device_set *devices) {
+  const int count = (int)state->options.device_count;
+  bool *is_taken;
+  if (r->count > count)
+    return false;
+  RH_CHECK_OR_EXIT(state, RH_NEW(&state->arena, is_taken, (size_t)count));
+  for (int rank = 0; rank < r->count; rank++) {
+    if (!r->participants[rank].comm)
+      continue;
+    if (is_taken[ordinal_of(r, rank)])
       return false;
-    if (taken)
-      *taken = true;
+    is_taken[ordinal_of(r, rank)] = true;
   }
-  for (int rank = 0, spare = 0; rank < r->count; rank++) {
-    while (spare < (int)state->options.device_count && is_taken[spare])
-      spare++;
-    RH_CHECK_OR_EXIT(state, RH_PUSH(&state->arena, *devices,
-                                    (rh_device_id){r->participants[rank].comm
-                                                       ? r->participants[rank].comm->gpu->ordinal
-                                                       : spare++}));
+  for (int rank = 0; rank < r->count; rank++) {
+    const bool has_come = r->participants[rank].comm;
+    int ordinal = has_come ? ordinal_of(r, rank) : expected_device(state, r, rank);
+    for (int spare = 0; !has_come && (ordinal < 0 || ordinal >= count || is_taken[ordinal]);
+         spare++)
+      ordinal = spare;
+    is_taken[ordinal] = true;
+    RH_CHECK_OR_EXIT(state, RH_PUSH(&state->arena, *devices, (rh_device_id){ordinal}));
   }
-  return r->count <= (int)state->options.device_count;
+  return true;
 }
 
 static rh_device_id device_of(const rendezvous *r, int rank) {

@@ -68,7 +68,7 @@ ncclResult_t rh_check_comm(rh_lookalike *state, ncclComm_t comm) {
 
 static ncclResult_t check_query(ncclComm_t comm, const void *answer) {
   rh_lookalike *state = rh_lookalike_state();
-  return answer ? (int)rh_check_comm(state, comm) : ncclInvalidArgument;
+  return answer ? rh_check_comm(state, comm) : ncclInvalidArgument;
 }
 
 static ncclResult_t answer(ncclComm_t comm, int *place, int value) {

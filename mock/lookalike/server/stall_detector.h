@@ -4,6 +4,6 @@
 
 // The function of a thread, which takes the state. It ends a run that can never go on, or that has
 // waited for too long.
-void *rh_watch_for_stalls(void *state);
+void *rh_watch_for_stalls(void *argument);
 
 #endif
