@@ -94,4 +94,6 @@ void rh_append_megatron_flags(rh_string_builder *flags, const rh_llm_step *step)
   append_communication(flags, step);
   rh_append(flags, "%s %s", recomputation[step->layout.recompute],
             precisions[step->workload.precision]);
+  if (!step->framework->has_f32_gradients && step->workload.precision != RH_LLM_FP16)
+    rh_append(flags, " --grad-reduce-in-bf16");
 }

@@ -1,5 +1,7 @@
 #include "planner/trial.h"
 
+#include <math.h>
+
 #include "rehearse/run.h"
 #include "runtime/job/job.h"
 #include "scenario/builder.h"
@@ -12,6 +14,19 @@ rh_status rh_target_open(rh_target *target, const char *name) {
     return rh_machine_read(target->context, NULL, NULL, NULL, &target->machine);
   RH_TRY(rh_machine_load(target->context, name, &target->machine));
   return rh_machine_is_preset(name) ? RH_OK : rh_document_read(&target->file, name);
+}
+
+void rh_target_place(rh_target *target, uint32_t devices) {
+  const double nodes = target->machine->nodes_per_domain;
+  const double domain = nodes * rh_gpus_in_use(target->machine);
+  const double taken = exp2(floor(log2(nodes)));
+  if (devices <= domain || fmod(devices, domain) == 0 || taken == nodes)
+    return;
+  target->placed = *target->machine;
+  target->placed.nodes_per_domain = taken;
+  if (target->placed.nodes_per_leaf == nodes)
+    target->placed.nodes_per_leaf = taken;
+  target->machine = &target->placed;
 }
 
 void rh_target_close(rh_target *target) {
@@ -35,11 +50,17 @@ static void merge(rh_tree *tree, rh_part *parent, const char *key, const rh_node
 
 // A machine file is copied in, so that the scenario gives the same time wherever it goes.
 static void put_machine(rh_tree *tree, rh_part *root, const rh_target *target) {
-  rh_part *own = rh_part_get(root, "machine");
+  rh_part *own = rh_tree_ensure(tree, root, "machine", RH_MAP);
+  if (target->machine == &target->placed) {
+    rh_tree_put(tree, rh_tree_put_map(tree, own, "nvlink"), "nodes_per_domain", "%.0f",
+                target->placed.nodes_per_domain);
+    rh_tree_put(tree, rh_tree_put_map(tree, own, "network"), "nodes_per_leaf", "%.0f",
+                target->placed.nodes_per_leaf);
+  }
   if (target->file.root)
     merge(tree, root, "machine", target->file.root);
   else
-    rh_tree_put(tree, own ? own : root, own ? "preset" : "machine", "%s", target->machine->name);
+    rh_tree_put(tree, own, "preset", "%s", target->machine->name);
 }
 
 static rh_status simulate(rh_trial *trial, const rh_cluster_options *options) {

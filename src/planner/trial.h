@@ -12,11 +12,17 @@
 typedef struct rh_target {
   rh_context *context;
   const rh_machine *machine;
-  rh_document file; // has no root if the machine is a preset
+  rh_machine placed; // what `machine` points at, if the job does not fill its NVLink domains
+  rh_document file;  // has no root if the machine is a preset
 } rh_target;
 
 // `name` is a preset, a file or NULL. Starts from a zeroed target, which the caller closes.
 rh_status rh_target_open(rh_target *target, const char *name);
+
+// A job that is larger than an NVLink domain and no multiple of it takes a power of two of each
+// domain's nodes, as schedulers arrange, so that its groups do not straddle domains.
+void rh_target_place(rh_target *target, uint32_t devices);
+
 void rh_target_close(rh_target *target);
 
 typedef struct rh_trial {

@@ -31,3 +31,7 @@ target_link_libraries(bench_kernels PRIVATE rehearse_internal)
 set_target_properties(bench_kernels PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 add_test(NAME sim/kernel_accuracy COMMAND bench_kernels ${PROJECT_SOURCE_DIR}/../shared/data --quick)
 set_tests_properties(sim/kernel_accuracy PROPERTIES SKIP_RETURN_CODE 77)
+
+add_executable(bench_steps steps.c steps_data.c steps_fit.c)
+target_link_libraries(bench_steps PRIVATE rehearse_internal)
+set_target_properties(bench_steps PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -95,7 +95,7 @@ static void the_flags_follow_megatrons_rules(void **state) {
       "--num-virtual-stages-per-pipeline-rank 2 --context-parallel-size 2 --micro-batch-size 1 "
       "--global-batch-size 32 --seq-length 2048 --sequence-parallel --tp-comm-overlap "
       "--use-distributed-optimizer --overlap-grad-reduce --overlap-param-gather "
-      "--recompute-granularity selective --bf16");
+      "--recompute-granularity selective --bf16 --grad-reduce-in-bf16");
   // 16 layers go to 6 stages as 2, 3, 3, 3, 3 and 2.
   assert_string_equal(
       flags_of("--tp 2 --pp 2 --vpp 3 --cp 1 --sharding none --recompute full "
@@ -103,7 +103,8 @@ static void the_flags_follow_megatrons_rules(void **state) {
       "--tensor-model-parallel-size 2 --pipeline-model-parallel-size 2 "
       "--pipeline-model-parallel-layout 'Et*2|(t*3|)*4,t*2L' --micro-batch-size 1 "
       "--global-batch-size 32 --seq-length 2048 --overlap-grad-reduce --recompute-granularity full "
-      "--recompute-method uniform --recompute-num-layers 1 --bf16 --fp8-format hybrid");
+      "--recompute-method uniform --recompute-num-layers 1 --bf16 --fp8-format hybrid "
+      "--grad-reduce-in-bf16");
   assert_contains(
       flags_of("--tp 1 --pp 1 --cp 1 --sharding zero3 --recompute none --overlap none"),
       "2048 --use-distributed-optimizer --use-megatron-fsdp --data-parallel-sharding-strategy "

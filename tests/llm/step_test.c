@@ -1,5 +1,6 @@
 // Models, frameworks and layouts, against figures that are known.
 #include <math.h>
+#include <stdio.h>
 
 #include "scenario/writer.h"
 #include "support/rehearsal.h"
@@ -125,7 +126,7 @@ static void the_ends_of_a_pipeline_have_fewer_layers(void **state) {
 
 static void each_stage_of_zero_shards_one_more_part(void **state) {
   const double bytes[] = {
-      [RH_LLM_WEIGHTS] = 2, [RH_LLM_GRADIENTS] = 4, [RH_LLM_OPTIMIZER_STATE] = 12};
+      [RH_LLM_WEIGHTS] = 2, [RH_LLM_GRADIENTS] = 2, [RH_LLM_OPTIMIZER_STATE] = 12};
   for (rh_llm_sharding zero = 0; zero < RH_LLM_SHARDING_COUNT; zero++) {
     const rh_llm_step step = step_of(&llama, NULL, 16, 16, (rh_llm_layout){2, 1, 1, 1, 1, 1, zero});
     for (rh_llm_memory_part part = 0; part <= RH_LLM_OPTIMIZER_STATE; part++)
@@ -185,6 +186,25 @@ static void a_slow_host_sets_the_pace(void **state) {
   assert_near(time_of(&step), 4 * 32 * 1e8, 0.01);
 }
 
+static double time_of_product(const char *long_load, const char *type) {
+  const rh_short_string machine =
+      rh_format("machine: {gpu: {boost_time: 0us}, long_load: %s}", long_load);
+  char text[400];
+  snprintf(text, sizeof text,
+           "scenario: 1\ndevices: 1\n%s\nthunks: [compute: {flops: 1e15, type: %s}]", machine.text,
+           type);
+  rehearsal run = rehearse("sim", text, NULL);
+  const double time = (double)rh_result_time(run.result);
+  rehearsal_free(&run);
+  return time;
+}
+
+static void a_long_load_slows_each_type_by_its_factor(void **state) {
+  const char *loaded = "{applies: true, slowdown: 2, f8_slowdown: 3}";
+  assert_near(time_of_product(loaded, "bf16") / time_of_product("{slowdown: 2}", "bf16"), 2, 0.01);
+  assert_near(time_of_product(loaded, "f8e4m3") / time_of_product("{}", "f8e4m3"), 3, 0.01);
+}
+
 static void the_text_does_not_grow_with_the_job(void **state) {
   rh_tree trees[2] = {0};
   const rh_llm_layout layout = {2, 4, 2, 2, 4, 1, RH_LLM_ZERO1};
@@ -232,6 +252,7 @@ int main(void) {
       cmocka_unit_test(a_pipelines_bubble_shrinks_with_virtual_stages),
       cmocka_unit_test(overlap_and_fp8_save_time_and_recomputation_costs_it),
       cmocka_unit_test(a_slow_host_sets_the_pace),
+      cmocka_unit_test(a_long_load_slows_each_type_by_its_factor),
       cmocka_unit_test(the_text_does_not_grow_with_the_job),
       cmocka_unit_test(a_framework_file_gives_what_differs_from_its_preset),
   };

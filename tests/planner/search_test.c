@@ -142,8 +142,29 @@ static void the_pruned_search_finds_what_the_exhaustive_one_does(void **state) {
   close_problem(&p);
 }
 
+// Of 128 GPUs in domains of 72, some of the experts' groups would cross the network.
+static void groups_do_not_straddle_nvlink_domains(void **state) {
+  static const rh_llm_model model = {
+      "experts", 2, 4096, 0, 32, 8, 128, 1024, .experts = {64, 8, 512}};
+  rh_nanoseconds times[2];
+  problem p = {0};
+  open_problem(&p, &model, NULL, "gb200", (rh_llm_workload){128, 8192, 256});
+  p.space.step.layout = (rh_llm_layout){1, 2, 1, 1, 64, 1};
+  for (size_t i = 0; i < RH_LENGTH(times); i++) {
+    rh_trial *trial = NULL;
+    assert_ok(rh_trial_of_step(&p.target, &p.space.step, &trial));
+    assert_int_equal(trial->machine->nodes_per_domain, i ? 16 : 18);
+    times[i] = rh_result_time(trial->result);
+    rh_trial_destroy(trial);
+    rh_target_place(&p.target, 128);
+  }
+  assert_true(times[1] < times[0] / 2);
+  close_problem(&p);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
+      cmocka_unit_test(groups_do_not_straddle_nvlink_domains),
       cmocka_unit_test(no_bound_is_above_the_simulated_time),
       cmocka_unit_test(the_pruned_search_finds_what_the_exhaustive_one_does),
   };

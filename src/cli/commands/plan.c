@@ -80,6 +80,7 @@ static rh_status make_plan(plan *p) {
   rh_cpu_options cores;
   RH_TRY(rh_plan_setup_read(cli, &p->setup));
   RH_TRY(rh_target_open(&p->target, rh_option_value(cli, RH_OPT_MACHINE)));
+  rh_target_place(&p->target, p->setup.space.step.workload.devices);
   if (p->setup.space.step.workload.precision == RH_LLM_FP8 && p->target.machine->rates.f8 <= 1)
     return RH_FAIL(RH_INVALID_ARGUMENT,
                    "--precision fp8: the machine %s has no faster rate for it (rates.f8 is %g)",

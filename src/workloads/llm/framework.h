@@ -68,6 +68,7 @@ typedef struct rh_llm_framework {
   bool balances_output_layer;
 
   rh_nanoseconds layer_time;
+  rh_nanoseconds routing_time;
   rh_nanoseconds step_time;
   double runtime_bytes;
   double fragmentation;

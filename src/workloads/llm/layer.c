@@ -302,6 +302,7 @@ static void put_dense_mlp(const writer *w) {
 
 static void put_mixture(const writer *w) {
   put_linear(w, &(linear){"router", LOCAL, "own_tokens", "experts", "hidden", NULL, true});
+  RH_LLM_PUT(w->g, put_compute(w, "routing"), "time", "host_routing_time / 2");
   if (w->g->model->experts.shared_ffn)
     put_mlp(w, "shared experts", "tokens", "shared_width", NULL);
   put_routed_experts(w);

@@ -9,3 +9,6 @@ bytes:
   dropout: [0, 0, 0]
   qkv_copies: [1, 5, 0]
   loss: [38, 14, 8] # a kernel for each step of the softmax, in f32
+  weight: [0, 0, 0]
+backward: {f32_gradients: true}
+optimizer: {update_bytes: 46}

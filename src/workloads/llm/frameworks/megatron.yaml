@@ -8,7 +8,7 @@ attention:
   fused: true # if false, it is two matrix products with the kernels of `scores` between them
   portable: false # true for a kernel with only Ampere's instructions, such as FlashAttention-2
   efficiency: 1 # of the best kernel of its kind
-  dropout_efficiency: 0.7 # a further factor if it also draws a random number for each score; an estimate
+  dropout_efficiency: 0.7 # a further factor if it also draws a random number for each score; fitted
 
 # For each element, the bytes that kernels move in the forward pass and in the backward pass, and the
 # bytes that are kept between the two. Reading or writing 16 bits is 2.
@@ -24,18 +24,18 @@ bytes:
   bias: [0, 2, 0] # of a linear layer's output, whose gradient is summed
   routing: [16, 18, 4] # of a token on its way to an expert: two permutations out and two back
   fp8_cast: [2, 4, 0] # of a linear layer's input forward, and of its output backward
-  loss: [22, 6, 8] # of the logits, which compiled kernels turn into f32
-  weight: [0, 2, 0] # of the weights, in each micro-batch; what is kept is a further copy
+  loss: [22, 6, 6] # of the logits, which compiled kernels turn into f32
+  weight: [0, 4, 0] # of the weights, in each micro-batch; what is kept is a further copy; fitted
 
 backward:
-  f32_gradients: true # they are accumulated and reduced in f32
+  f32_gradients: false # NeMo's performance recipes accumulate and reduce them in 16 bits
   fused_accumulation: true # the matrix product adds to the gradient itself
   overlaps_weight_gradients: true # their products hide tensor parallelism's calls even with no overlap
   selects_matmuls: false # selective recomputation redoes attention; if true, every other product
 
 optimizer:
   state_bytes: 12 # for each weight: its f32 copy and Adam's two moments
-  update_bytes: 46 # the norm 4, clipping 8, Adam 28, and the 16-bit copy 6
+  update_bytes: 52 # the gradient's f32 copy 6, its norm 4, clipping 8, Adam 28, and the 16-bit copy 6
   zero1_all_reduces: false # if true, ZeRO 1 reduces whole gradients, and overlaps nothing
 
 pipeline:
@@ -44,8 +44,9 @@ pipeline:
 
 host:
   layer_time: 2ms # to launch one layer's forward and backward pass; an estimate
+  routing_time: 3ms # that the GPU loses in those passes while the host routes tokens to experts; fitted
   step_time: 10ms # after the optimizer, until the next step's first kernel; an estimate
 
 memory:
   runtime: 3GB # CUDA's context, NCCL's buffers and the libraries' workspaces; an estimate
-  fragmentation: 0.03 # what the allocator holds beyond the tensors, as a share of them
+  fragmentation: 0.02 # what the allocator holds beyond the tensors, as a share of them

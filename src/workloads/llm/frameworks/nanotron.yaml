@@ -7,7 +7,7 @@ bytes:
   gated_activation: [10, 26, 8] # SiLU and the product are kernels of their own
   loss: [38, 14, 10] # a kernel for each step of the softmax, in f32
   weight: [0, 10, 2] # 16-bit gradients are added to those in f32
-backward: {fused_accumulation: false}
+backward: {f32_gradients: true, fused_accumulation: false}
 optimizer: {zero1_all_reduces: true}
 pipeline: {balances_output_layer: true}
 host: {layer_time: 4.4ms} # what a layer takes in the Playbook's runs when the GPU waits for its host

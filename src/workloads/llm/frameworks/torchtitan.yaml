@@ -7,6 +7,10 @@ bytes:
   fp8_cast: [6, 8, 0] # dynamic scaling reads each tensor once more, for its maximum
   loss: [4, 6, 4] # compiled
   weight: [4, 10, 0] # gathered weights are copied out, and gradients copied in
-backward: {fused_accumulation: false, overlaps_weight_gradients: false, selects_matmuls: true}
+backward:
+  f32_gradients: true
+  fused_accumulation: false
+  overlaps_weight_gradients: false
+  selects_matmuls: true
 optimizer: {state_bytes: 10} # with the weight's 16 bits, that is three f32 shards
 pipeline: {keeps_weights: true}

@@ -1,0 +1,128 @@
+#include "steps_fit.h"
+
+#include <math.h>
+
+#define ROUNDS 12
+
+#define AT(field) offsetof(figure_owners, field)
+#define SLOWDOWN AT(machine.long_load.slowdown)
+#define F8_SLOWDOWN AT(machine.long_load.f8_slowdown)
+#define BYTES(kernel, use) AT(framework.bytes[kernel][use]), true
+
+// A figure belongs to the machines whose text has `owner`, or to the framework of that name.
+static const struct {
+  const char *name;
+  const char *owner;
+  size_t offset;
+  bool is_whole;
+} figures[FIGURE_COUNT] = {
+    {"a100 slowdown", "preset: a100", SLOWDOWN},
+    {"h100 slowdown", "preset: h100", SLOWDOWN},
+    {"h100 f8_slowdown", "preset: h100", F8_SLOWDOWN},
+    {"b200 slowdown", "preset: b200", SLOWDOWN},
+    {"b200 f8_slowdown", "preset: b200", F8_SLOWDOWN},
+    {"gb200 slowdown", "preset: gb200", SLOWDOWN},
+    {"gb200 f8_slowdown", "preset: gb200", F8_SLOWDOWN},
+    {"500 W sustained_clock", "sustained_clock", AT(machine.sustained_clock)},
+    {"megatron weight", "megatron", BYTES(RH_LLM_WEIGHT, RH_LLM_BACKWARD)},
+    {"megatron dropout_efficiency", "megatron", AT(framework.dropout_efficiency)},
+    {"megatron routing_time", "megatron", AT(framework.routing_time), true},
+    {"composer attention", "composer", AT(framework.attention_efficiency)},
+    {"composer loss", "composer", BYTES(RH_LLM_LOSS, RH_LLM_FORWARD)},
+    {"nanotron fragmentation", "nanotron", AT(framework.fragmentation)},
+};
+
+const char *figure_name(size_t figure) {
+  return figures[figure].name;
+}
+
+double raise_figure(size_t figure, const published_step *step, figure_owners *owners) {
+  const char *owner = figures[figure].owner;
+  void *value = (char *)owners + figures[figure].offset;
+  if (!strstr(step->machine, owner) && strcmp(step->framework.name.text, owner) != 0)
+    return 0;
+  if (figures[figure].is_whole) {
+    *(int64_t *)value *= 2;
+    return 1;
+  }
+  *(double *)value *= 1.05;
+  return 0.05;
+}
+
+// The sources name a model in several ways, and some run it with fewer layers.
+static bool is_same_model(const rh_llm_model *a, const rh_llm_model *b) {
+  return a->hidden == b->hidden && a->ffn == b->ffn && a->experts.count == b->experts.count;
+}
+
+static double weight_of(const predictions *all, const published_step *step) {
+  double alike = 0;
+  for (const prediction *p = all->items; p < all->items + all->count; p++)
+    alike += strcmp(p->published->group, step->group) == 0 &&
+             is_same_model(&p->published->model, &step->model);
+  return step->weight / alike;
+}
+
+static double error_after(const prediction *p, const double *changes) {
+  double error = p->error;
+  for (size_t f = 0; f < FIGURE_COUNT; f++)
+    error += p->slopes[f] * changes[f];
+  return error;
+}
+
+// The change that would make one prediction exact.
+typedef struct vote {
+  double change;
+  double weight;
+} vote;
+
+static int by_change(const void *a, const void *b) {
+  return RH_ORDER(((const vote *)a)->change, ((const vote *)b)->change);
+}
+
+// One figure's best change is the weighted median of the votes. With none, it gives NAN.
+static double best_change(const predictions *all, const double *weights, const double *changes,
+                          size_t figure, vote *votes) {
+  size_t count = 0;
+  double total = 0;
+  for (size_t i = 0; i < all->count; i++) {
+    const double slope = all->items[i].slopes[figure];
+    if (weights[i] * slope == 0)
+      continue;
+    votes[count] = (vote){-error_after(&all->items[i], changes) / slope, weights[i] * fabs(slope)};
+    total += votes[count++].weight;
+  }
+  qsort(votes, count, sizeof *votes, by_change);
+  double below = 0;
+  for (size_t i = 0; i < count; i++)
+    if ((below += votes[i].weight) >= total / 2)
+      return votes[i].change;
+  return NAN;
+}
+
+rh_status fit_figures(rh_arena *arena, const predictions *all, const rh_llm_model *left_out,
+                      double changes[FIGURE_COUNT]) {
+  double *weights;
+  vote *votes;
+  RH_TRY(RH_NEW(arena, weights, all->count));
+  RH_TRY(RH_NEW(arena, votes, all->count));
+  for (size_t i = 0; i < all->count; i++) {
+    const published_step *step = all->items[i].published;
+    weights[i] = left_out && is_same_model(&step->model, left_out) ? 0 : weight_of(all, step);
+  }
+  memset(changes, 0, FIGURE_COUNT * sizeof *changes);
+  for (size_t turn = 0; turn < (size_t)ROUNDS * FIGURE_COUNT; turn++) {
+    const double change = best_change(all, weights, changes, turn % FIGURE_COUNT, votes);
+    changes[turn % FIGURE_COUNT] += isnan(change) ? 0 : change;
+  }
+  return RH_OK;
+}
+
+rh_status leave_models_out(rh_arena *arena, predictions *all) {
+  double changes[FIGURE_COUNT];
+  for (prediction *p = all->items; p < all->items + all->count; p++) {
+    if (p == all->items || !is_same_model(&p[-1].published->model, &p->published->model))
+      RH_TRY(fit_figures(arena, all, &p->published->model, changes));
+    p->left_out_error = error_after(p, changes);
+  }
+  return RH_OK;
+}
