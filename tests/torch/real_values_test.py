@@ -1,9 +1,12 @@
 """PyTorch under `exec`, with real values."""
 
+import os
+import subprocess
 import sys
 import unittest
+from pathlib import Path
 
-from support import JOBS, SCRATCH, forked, line_of, loss_in, over_gloo, rehearse
+from support import HERE, JOBS, REHEARSE, SCRATCH, forked, line_of, loss_in, over_gloo, rehearse
 
 
 class Case(unittest.TestCase):
@@ -95,6 +98,11 @@ class Launchers(Case):
         torchrun = [sys.executable, "-m", "torch.distributed.run", "--standalone", "--nproc-per-node", 2]
         self.assert_passes(run := rehearse([*torchrun, JOBS / "ports.py"]))
         self.assertIn("listening on {'127.0.0.1'}", run["output"])
+
+    def test_the_guide_holds(self):
+        guide = [sys.executable, HERE.parent / "guides/run", HERE.parents[1] / "docs/guides/ci-gate.md"]
+        path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
+        subprocess.run([*guide, "--build", REHEARSE.parent], env=os.environ | {"PATH": path}, check=True)
 
     def test_a_spawned_rank_that_raises_is_named(self):
         run = rehearse([sys.executable, JOBS / "spawn.py"], "--devices", 2)

@@ -49,6 +49,8 @@ def install() -> None:
     @wraps(sys, "excepthook")
     def _(original: Function, kind: Any, error: BaseException, trace: Any) -> None:
         atexit.unregister(leave)
+        if kind.__name__ == "SignalException":
+            return  # torchrun has logged that `exec` ended it, and its traceback would bury the finding
         original(kind, error, trace)
         if isinstance(error, Exception):
             report_exception(error)

@@ -106,6 +106,12 @@ def install() -> None:
     wraps(dist.Reducer, "_rebuild_buckets")(functools.partial(_while_set, "reads_at_once"))
     wraps(dist, "_verify_params_across_processes")(functools.partial(_while_set, "reads_at_once"))
 
+    # Lightning builds DDP on a stream that it never waits for, and counts on the start-up that follows to take longer.
+    @wraps(torch.nn.parallel.DistributedDataParallel, "__init__")
+    def _(original: Function, *args: Any, **kwargs: Any) -> None:
+        original(*args, **kwargs)
+        streams.order(streams.current(), transport.MAIN)
+
     @wraps(torch.futures, "wait_all", "collect_all")
     def _(original: Function, futures: list[Any]) -> Any:
         for future in futures:

@@ -151,7 +151,9 @@ def devices():
 def training():
     dist.init_process_group("nccl")
     model = nn.Sequential(nn.Linear(4, 4), nn.BatchNorm1d(4), nn.Dropout()).to(rank)
-    model = torch.compile(nn.parallel.DistributedDataParallel(nn.SyncBatchNorm.convert_sync_batchnorm(model), [rank]))
+    with torch.cuda.stream(torch.cuda.Stream()):
+        model = nn.parallel.DistributedDataParallel(nn.SyncBatchNorm.convert_sync_batchnorm(model), [rank])
+    model = torch.compile(model)
     optimizer, scaler = torch.optim.AdamW(model.parameters(), fused=True), torch.amp.GradScaler(init_scale=4)
     data = TensorDataset(torch.randn(8 * world, 4))
     for (x,) in DataLoader(data, 4, sampler=DistributedSampler(data), num_workers=1, pin_memory=True):
