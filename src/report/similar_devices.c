@@ -11,6 +11,7 @@ enum {
   MOST_EXACT_SPLITS = 31,
   MOST_SPLITS = 7,
   FINEST_SHARE = 4096, // of the run: the first tolerance that is tried after none
+  COARSEST_SHARE = 64, // and the last, unless the classes would be too many to draw
 };
 
 typedef struct device {
@@ -96,6 +97,21 @@ static bool choose_leaders(const device_list *devices, rh_nanoseconds tolerance,
   return leaders <= most;
 }
 
+// Gives the tolerance with which it chose the leaders. The stages of a pipeline may run the same
+// ops at quite different times, and then stay apart.
+static rh_nanoseconds group(const device_list *devices, size_t shapes, rh_nanoseconds length) {
+  const rh_nanoseconds finest = length / FINEST_SHARE + 1;
+  rh_nanoseconds tolerance = devices->count > FEW_DEVICES ? 0 : -1;
+  if (choose_leaders(devices, tolerance, shapes + MOST_EXACT_SPLITS))
+    return tolerance;
+  for (tolerance = finest; tolerance <= length / COARSEST_SHARE; tolerance *= 2)
+    if (choose_leaders(devices, tolerance, shapes + MOST_SPLITS))
+      return tolerance;
+  for (tolerance = finest; !choose_leaders(devices, tolerance, RH_MAX_OF(shapes, RH_MOST_CLASSES));)
+    tolerance = tolerance > INT64_MAX / 2 ? INT64_MAX : 2 * tolerance;
+  return tolerance;
+}
+
 static void pass_on_critical(const rh_device_class *from, const rh_device_class *to) {
   for (size_t t = 0; t < from->track_count; t++)
     for (size_t i = 0; i < from->tracks[t].bars.count; i++)
@@ -111,11 +127,7 @@ rh_status rh_find_similar_devices(rh_timeline *timeline, rh_similar_devices *sim
   if (devices.count == 0)
     return RH_OK;
   RH_TRY(find_alike(arena, &devices, &shapes));
-  const rh_nanoseconds finest = (timeline->last - timeline->first) / FINEST_SHARE + 1;
-  rh_nanoseconds tolerance = devices.count > FEW_DEVICES ? 0 : -1;
-  while (!choose_leaders(&devices, tolerance,
-                         shapes + (tolerance > 0 ? MOST_SPLITS : MOST_EXACT_SPLITS)))
-    tolerance = tolerance > INT64_MAX / 2 ? INT64_MAX : RH_MAX_OF(2 * tolerance, finest);
+  const rh_nanoseconds tolerance = group(&devices, shapes, timeline->last - timeline->first);
   for (device *d = devices.items; d < devices.items + devices.count; d++) {
     d->class = d->leader == d ? similar->classes.count : d->leader->class;
     if (d->leader == d)

@@ -5,6 +5,10 @@
 #include "base/device_ranges.h"
 #include "report/timeline.h"
 
+enum {
+  RH_MOST_CLASSES = 1024 // that a page draws
+};
+
 // Devices that ran the same ops at about the same times.
 typedef struct rh_device_class {
   rh_track *tracks; // the first device's; a bar is critical if it is so on any of them
@@ -19,7 +23,8 @@ typedef struct rh_similar_devices {
 } rh_similar_devices;
 
 // A few devices stay apart. For more, it allows the least difference in time that leaves few
-// classes. A culprit shares a class only with culprits. All lives in the timeline's arena.
+// classes, or else as many as can be drawn. A culprit shares a class only with culprits. All lives
+// in the timeline's arena.
 rh_status rh_find_similar_devices(rh_timeline *timeline, rh_similar_devices *similar);
 
 #endif

@@ -40,7 +40,10 @@ static const char select_runs[] = WITH_EVERY_RUN
     " SELECT id AS run, recorded_at, tag, scenario, parameters, backend, machine, devices, outcome,"
     " passed, conclusion, verdict, schedules, clock, time_us, time_low_us, time_high_us,"
     " compute_us, communication_us, waiting_us, derived_parameters,"
-    " iif(mfu IS NULL, NULL, options) AS options, tokens_per_second, mfu, peak_bytes, gpu_bytes,"
+    " json_remove(options, '$.timeout', '$.max_steps', '$.max_memory', '$.budget') AS options,"
+    " CAST(seed AS TEXT) AS seed, coalesce(scenario_file, path) AS scenario_file, "
+    "tokens_per_second, mfu,"
+    " peak_bytes, gpu_bytes, EXISTS (SELECT * FROM ops WHERE run_id = id) AS has_ops,"
     " (SELECT count(*) FROM findings WHERE run_id = id) AS finding_count,"
     " (SELECT group_concat(DISTINCT kind) FROM findings WHERE run_id = id) AS finding_kinds"
     " FROM every LEFT JOIN layouts ON layouts.run_id = id"
@@ -97,6 +100,14 @@ static rh_status choose(const rh_store *store, const char *const *selectors, siz
   return add_ids(rows, ids);
 }
 
+// Counts the run at `first`, and the later ones that have ops.
+static size_t count_timelines(const json_t *runs, size_t first, size_t end) {
+  size_t count = 1;
+  for (size_t i = first + 1; i < end; i++)
+    count += rh_row_integer(json_array_get(runs, i), "has_ops") != 0;
+  return count;
+}
+
 static rh_status add_details(const rh_store *store, size_t room, json_t *data) {
   const json_t *runs = json_object_get(data, "runs");
   const size_t count = RH_MIN_OF(json_array_size(runs), MOST_DETAILS);
@@ -106,7 +117,7 @@ static rh_status add_details(const rh_store *store, size_t room, json_t *data) {
     const char *id = rh_row_text(json_array_get(runs, i), "run");
     json_t *detail = json_object();
     RH_TRY(rh_json_set(details, id, detail));
-    RH_TRY(rh_page_fill_detail(store, id, room / (count - i), detail));
+    RH_TRY(rh_page_fill_detail(store, id, room / count_timelines(runs, i, count), detail));
     const size_t size = rh_page_size(detail) + strlen(id) + strlen("\"\":,");
     if (size > room)
       json_object_del(details, id);
@@ -170,6 +181,7 @@ static rh_status fill(const rh_store *store, const char *ids, bool is_latest, js
   RH_TRY(rh_page_select(store, select_runs, ids, data, "runs"));
   RH_TRY(rh_page_add_differences(store, ids, data));
   RH_TRY(rh_page_add_predictions(store, ids, data));
+  RH_TRY(rh_json_set(data, "histories", json_array()));
   RH_TRY(rh_page_select(store, select_curves, ids, data, "curves"));
   const size_t used = rh_page_size(json_object_get(data, "predictions")) +
                       rh_page_trim(json_object_get(data, "runs"), RUNS_ROOM) +

@@ -14,9 +14,11 @@ static const struct {
      "SELECT path, seed, substr(message, 1, 4000) AS message, setup_us, op_count, ops_sample,"
      " json_remove(versions, '$.settings') AS versions, hardware,"
      " (SELECT substr(caveat, 1, 1000) FROM searches WHERE run_id = ?1) AS caveat,"
-     " (SELECT count(*) FROM expectations WHERE run_id = ?1) AS expectation_count,"
-     " (SELECT sum(calls) FROM critical_path WHERE run_id = ?1 AND started_us IS NULL)"
-     " AS summed_steps FROM runs WHERE id = ?1"},
+     " (SELECT count(*) FROM expectations WHERE run_id = ?1) AS expectation_count"
+     " FROM runs WHERE id = ?1"},
+    {"summed_steps", false,
+     "SELECT activity, sum(calls) AS calls, sum(time_us) AS time_us FROM critical_path"
+     " WHERE run_id = ?1 AND started_us IS NULL GROUP BY activity"},
     {"findings", true,
      "SELECT kind, line, substr(message, 1, 4000) AS message FROM findings WHERE run_id = ?1"
      " ORDER BY kind NOT IN ('deadlock', 'mismatch'), sequence LIMIT 20"},

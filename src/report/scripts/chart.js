@@ -1,5 +1,7 @@
-// A chart of lines. A series is {name, isSimulated, style, points}, and a point {x, y, text}.
-// An axis is {title, text, isLog}; x may have `ticks` and `marks`, and y a `reference`.
+// A chart of lines. A series is {name, isSimulated, style, points}, and a point {x, y, text}, with
+// perhaps a `low` and a `high`. An axis is {title, text, isLog}. x may have `ticks`, `marks` and
+// `changes`, and `isListed` if its values are places in a list. y may have a `reference`, and
+// `isClose` if it need not start at zero.
 
 const MOST_SERIES = 6;
 const MARGIN = {left: 52, right: 22, top: 28, bottom: 44};
@@ -24,9 +26,10 @@ function spacedOut(places) {
 }
 
 // A prediction is dashed and hollow.
-function seriesDrawing(series, places, marked = spacedOut(places)) {
+function seriesDrawing(series, places, marked = spacedOut(places), whiskers = '') {
   return svg('g', {class: `series series-${series.style} ${series.isSimulated ? 'simulated' : ''}`},
       svg('path', {class: 'curve', d: `M${places.join('L')}`}),
+      whiskers && svg('path', {class: 'whiskers', d: whiskers}),
       svg('path', {class: 'markers',
           d: marked.map(at => `M${at}${MARKERS[series.style]}`).join('')}));
 }
@@ -48,8 +51,12 @@ function verticalTicks(axis, values, count) {
     const first = Math.floor(power(least));
     return Array.from({length: Math.ceil(power(most)) - first + 1}, (_, i) => base ** (first + i));
   }
-  const ticks = ticksOf(0, most, count);
-  return ticks.at(-1) < most ? [...ticks, ticks.at(-1) + ticks[1]] : ticks;
+  // A close axis still spans a tenth, so that noise looks small.
+  const least = axis.isClose ? Math.min(...values, 0.9 * most) : 0;
+  const ticks = ticksOf(least, most, count);
+  const step = ticks.length > 1 ? ticks[1] - ticks[0] : most - least;
+  return [...ticks[0] > least ? [Math.max(ticks[0] - step, 0)] : [], ...ticks,
+          ...ticks.at(-1) < most ? [ticks.at(-1) + step] : []];
 }
 
 // Those whose labels do not touch.
@@ -66,14 +73,16 @@ function horizontalTicks(axis, values, xOf) {
 function chartDrawing({x, y, series, height}, values, xOf, width) {
   const bottom = height - MARGIN.bottom;
   const right = width - MARGIN.right;
-  const rungs = verticalTicks(y, series.flatMap(one => one.points.map(point => point.y)),
-      height / 60);
+  const rungs = verticalTicks(y, series.flatMap(one => one.points)
+      .flatMap(point => [point.low ?? point.y, point.high ?? point.y]), height / 60);
   const yOf = scaleOf(y.isLog, rungs[0], rungs.at(-1), bottom, MARGIN.top);
   const ticks = horizontalTicks(x, values, xOf);
   const level = value => `M${MARGIN.left} ${Math.round(yOf(value)) + 0.5}H${right}`;
   const upright = value => `M${Math.round(xOf(value)) + 0.5} ${MARGIN.top}V${bottom + 4}`;
   const text = (kind, left, top, anchor, words) =>
       svg('text', {class: kind, x: left, y: top, 'text-anchor': anchor}, words);
+  const whiskers = points => points.filter(point => point.low < point.high).map(point =>
+    `M${xOf(point.x) - 3} ${yOf(point.low)}h6h-3V${yOf(point.high)}h-3h6`).join('');
   return [
     svg('path', {class: 'grid', d: rungs.map(level).join('') + ticks.map(upright).join('')}),
     svg('path', {class: 'baseline', d: level(y.reference ?? rungs[0])}),
@@ -82,7 +91,11 @@ function chartDrawing({x, y, series, height}, values, xOf, width) {
     text('axis-title', 0, 13, 'start', y.title),
     text('axis-title', (MARGIN.left + right) / 2, height - 6, 'middle',
         cutText(x.title, width - 60)),
-    series.map(one => seriesDrawing(one, one.points.map(point => [xOf(point.x), yOf(point.y)]))),
+    x.changes?.map(value => svg('path', {class: 'change', d: upright(value)})),
+    series.map(one => {
+      const places = one.points.map(point => [xOf(point.x), yOf(point.y)]);
+      return seriesDrawing(one, places, spacedOut(places), whiskers(one.points));
+    }),
     x.marks?.map(mark => text('culprit', xOf(mark.x), bottom + 4, 'middle', '✕')),
   ];
 }
@@ -126,7 +139,9 @@ function chart(plan) {
     pointermove: hover, pointerdown: hover, pointerleave: leave, blur: leave, keydown,
   }, plot);
   return whenSized(node, width => {
-    xOf = scaleOf(x.isLog, values[0], values.at(-1), MARGIN.left + 8, width - MARGIN.right - 8);
+    const inset = x.isListed ? Math.max((width - MARGIN.left) / values.length / 2, 8) : 8;
+    xOf = scaleOf(x.isLog, values[0], values.at(-1), MARGIN.left + inset,
+        width - MARGIN.right - inset);
     cursor.removeAttribute('d');
     refill(plot, chartDrawing(plan, values, xOf, width), cursor);
   });

@@ -61,15 +61,21 @@ function aboutSection(data) {
 
 function showPage(data) {
   const viewer = html('section', {id: 'run', tabindex: -1, 'aria-label': 'The chosen run'});
-  for (const run of data.runs)
+  for (const run of data.runs) {
+    run.settings = settingsOf(run);
     run.differs = data.differences.some(({a, b, conclusion}) =>
         conclusion === 'failed' && (run.run === a.run || run.run === b.run));
+  }
+  // Curves sum up the runs, so they come before them, unless there is a failure to explain.
+  const curves = [sweepsSection(data), historySection(data)].filter(Boolean);
+  const leading = curves.filter(one => !data.counts[0].failed && one.querySelector('figure'));
   const sections = [differencesSection(data), predictionsSection(data), layoutsSection(data),
-                    runsSection(data), data.runs.length && viewer, sweepsSection(data),
-                    bandwidthSection(data), aboutSection(data)].filter(Boolean);
+                    ...leading, runsSection(data), data.runs.length && viewer,
+                    ...curves.filter(one => !leading.includes(one)), bandwidthSection(data),
+                    aboutSection(data)].filter(Boolean);
   const names = {differences: 'Differences', predictions: 'Predicted and measured', runs: 'Runs',
                  run: 'Chosen run', sweeps: 'Sweeps', bandwidth: 'Bandwidth', about: 'About',
-                 layouts: 'Layouts'};
+                 layouts: 'Layouts', history: 'History'};
   // These leave the address alone, since it names the chosen run.
   const links = sections.map(target => html('a', {
     href: `#${target.id}`,

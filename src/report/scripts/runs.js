@@ -40,19 +40,6 @@ function outcomeText(run) {
   return [outcomeOf(run), ...others].join(', ').replaceAll('_', ' ');
 }
 
-// Of a scenario's parameters, those that tell its runs apart. Derived ones count only if no other does.
-function varyingNames(runs) {
-  const names = distinct(runs.flatMap(run => Object.keys(run.parameters)))
-      .filter(name => runs.some(run => run.parameters[name] !== runs[0].parameters[name]));
-  const given = names.filter(name => runs.some(run => !run.derived_parameters.includes(name)));
-  return given.length ? given : names;
-}
-
-function runParametersText(run) {
-  return parametersText(
-      Object.entries(run.parameters).filter(([name]) => !run.derived_parameters.includes(name)));
-}
-
 function differencesSection(data) {
   const runs = new Map(data.runs.map(run => [run.run, run]));
   const side = ({run, backend}) =>
@@ -77,11 +64,11 @@ function runsSection(data) {
         'rehearse run job.yaml --backend sim'));
   }
   const varying = new Map(groupsOf(data.runs, run => run.scenario)
-      .map(runs => [runs[0].scenario, varyingNames(runs)]));
+      .map(runs =>
+        [runs[0].scenario, varyingNames(runs).filter(key => !ORIGIN_SETTINGS.includes(key))]));
   const name = run => [
     html('a', {href: `#${run.run}`, 'data-run': run.run}, run.scenario), ' ',
-    html('span', {class: 'quiet'}, parametersText(Object.entries(run.parameters)
-        .filter(([key]) => varying.get(run.scenario).includes(key)))),
+    html('span', {class: 'quiet'}, settingsText(run, varying.get(run.scenario))),
   ];
   const list = table('Runs', [
     ['Verdict', verdictBadge],

@@ -3,11 +3,15 @@
 const PIECE_NAMES = {
   compute: 'Compute',
   transfer: 'Transfer',
-  waiting: 'Waiting',
+  waiting: 'Waiting for others',
   call: 'Communication, waiting included',
   host: 'Host',
+  idle: 'Waiting for its own streams',
   stuck: 'Never finished',
 };
+
+// In the order of rh_segment_kind.
+const PIECE_KINDS = ['idle', 'host', 'waiting', 'stuck', 'call', 'transfer', 'compute'];
 
 function swatch(kind) {
   if (kind === 'stop') return svg('path', {class: kind, d: 'M18.5 0v14'});
@@ -29,102 +33,125 @@ function drawingPatterns() {
           arrow('arrow-cause')));
 }
 
-// Each is [kind, start, end].
-function piecesOf(bar, isOnPath) {
-  const {thunk: {role}, start, arrived, end} = bar;
-  if (bar.isStuck) return [['stuck', start, end]];
-  if (role === 'waiting' && end === start) return [];
-  if (role !== 'communication') return [[role, start, end]];
-  if (isOnPath) return [['transfer', start, end]];
-  if (arrived == null) return [['call', start, end]];
-  const transfer = ['transfer', arrived, end];
-  return arrived > start ? [['waiting', start, arrived], transfer] : [transfer];
-}
-
-// Among folded devices a culprit or a straggler is hard to find, so it goes first.
-function foldsInOrder({folds}) {
-  const rank = fold => fold.is_culprit ? 0
-      : fold.tracks.some(track => track.bars.some(bar => bar.at(-1))) ? 1 : 2;
-  return folds.some(fold => fold.count > 1) ? [...folds].sort((a, b) => rank(a) - rank(b)) : folds;
-}
-
-// Times count from the first op's start.
-function readTimeline(timeline) {
-  const tracks = [...timeline.path, ...timeline.folds.flatMap(fold => fold.tracks)];
-  const origin = Math.min(timeline.last, ...tracks.map(track => track.bars[0]?.[4] ?? Infinity));
-  const rowOf = (track, fold) => ({
-    ...track,
-    fold,
-    bars: track.bars.map(packed => {
-      const [thunk, device, iteration, bytes, started, arrived, finished, isCritical] = packed;
-      const bar = {
-        thunk: timeline.thunks[thunk], device, iteration, bytes, isCritical,
-        start: started - origin,
-        arrived: arrived == null ? null : arrived - origin,
-        end: (finished ?? timeline.horizon) - origin,
-        isStuck: finished == null,
-      };
-      return Object.assign(bar, {pieces: piecesOf(bar, !fold)});
-    }),
+// A bar is an op, or a summary of `count` neighbours. Its `times` are [kind, length]: an op's follow
+// each other, and a summary's are spread over it. html/timeline.c packs them.
+function barsOf(timeline, packed) {
+  const shapes = timeline.shapes.map(([thunk, device, bytes, isCritical, count, gap, length, ...rest]) => ({
+    thunk: timeline.thunks[thunk], device, bytes, isCritical, count, gap, length,
+    times: rest.flatMap((kind, i) => i % 2 ? [] : [[PIECE_KINDS[kind], rest[i + 1]]]),
+  }));
+  return packed.map(places => {
+    const bars = [];
+    for (let i = 0, end = 0; i < places.length; i += 2) {
+      const shape = shapes[places[i]];
+      const start = end + shape.gap;
+      end = start + shape.length;
+      bars.push({shape, start, end, iteration: timeline.iterations[places[i + 1]]});
+    }
+    return bars;
   });
-  const unseen = timeline.unseen
-      ? [{fold: {devices: `${timeline.unseen} · no op recorded`, is_culprit: true}, bars: []}] : [];
-  return {
-    rows: [...timeline.path.map(track => rowOf(track)), ...unseen,
-           ...foldsInOrder(timeline).flatMap(fold => fold.tracks.map(track => rowOf(track, fold)))],
-    length: Math.max(timeline.horizon - origin, 1),
-    stop: timeline.horizon > timeline.last ? timeline.last - origin : null,
-    gap: timeline.gap?.map(time => time - origin),
-  };
+}
+
+// The early steps of a long critical path were recorded only as sums, which make one summary.
+function summedSteps(sums) {
+  const total = key => sums.reduce((sum, row) => sum + row[key], 0);
+  const times = sums.map(({activity, time_us: time}) =>
+      [activity === 'communication' ? 'transfer' : activity, 1000 * time]);
+  return {start: 0, end: 1000 * total('time_us'), shape: {count: total('calls'), times}};
 }
 
 function rowName(row) {
-  if (!row.fold) return 'critical path';
-  return (row.stream ?? 'host') + (row.program ? ` (${row.program})` : '');
+  const name = (row.stream ?? 'host') + (row.program ? ` (${row.program})` : '');
+  if (row.lane) return `  #${row.lane + 1}${row.tracks > 1 ? ' and more' : ''}`;
+  return row.tracks > 1 ? 'the others' : name;
 }
 
-function barTitle(row, bar) {
-  const isLaunch = !row.fold && bar.thunk.role === 'host' && bar.thunk.kind !== 'sleep';
-  return (isLaunch ? 'host, launching ' : '') + thunkText(bar.thunk);
+// A row has a `name`, and the first of several a `heading`.
+function headed(heading, rows) {
+  return rows.map((row, i) => ({...row, heading: !i && heading}));
 }
 
-function barFacts(row, bar, clock) {
-  const others = (row.fold?.count ?? 1) - 1;
+function rowsOfClass(deviceClass, isOverview) {
+  const devices = deviceClass.devices.replace(/ \(\d+ in all\)/, '');
+  const rows = deviceClass.rows.filter(row => row.is_overview === isOverview)
+      .map(row => ({...row, deviceClass, name: isOverview ? devices : rowName(row)}));
+  const {count, is_culprit: isCulprit} = deviceClass;
+  return isOverview ? rows : headed(
+      {text: capitalised(devices) + (count > 1 ? ` · ${countText(count)} alike` : ''), isCulprit}, rows);
+}
+
+// Among classes of several devices a culprit is hard to find, so it goes first.
+function readTimeline({timeline, summed_steps: sums}, clock) {
+  const {classes} = timeline;
+  const isMany = classes.some(one => one.count > 1);
+  const ordered = [...classes].sort((a, b) => isMany ? b.is_culprit - a.is_culprit : 0);
+  const overview = headed({text: 'Overview'}, classes.flatMap(one => rowsOfClass(one, true)));
+  const unseen = timeline.unseen ? [{
+    heading: {text: `${capitalised(timeline.unseen)} · no op recorded`, isCulprit: true},
+    name: '', bars: [],
+  }] : [];
+  const path = (timeline.path.length || !sums.length ? timeline.path : [{bars: []}])
+      .map(row => ({...row, name: 'critical path'}));
+  const rows = [...path, ...overview, ...unseen, ...ordered.flatMap(one => rowsOfClass(one, false))];
+  barsOf(timeline, rows.map(row => row.bars))
+      .forEach((bars, i) => Object.assign(rows[i], {bars, clock}));
+  if (sums.length) rows[0].bars.unshift(summedSteps(sums));
+  return {
+    rows,
+    length: Math.max(timeline.horizon, 1),
+    stop: timeline.horizon > timeline.last ? timeline.last : null,
+  };
+}
+
+function barTitle(row, {shape: {thunk, count}}) {
+  if (!thunk) return `${countText(count, 'step')}, recorded only as sums`;
+  if (count > 1) return row.tracks > 1 ? 'Several ops' : countText(count, 'op');
+  const isLaunch = !row.deviceClass && thunk.role === 'host' && thunk.kind !== 'sleep';
+  return (isLaunch ? 'host, launching ' : '') + thunkText(thunk);
+}
+
+function barFacts(row, bar) {
+  const {thunk, count, bytes, times, isCritical} = bar.shape;
+  const others = (row.deviceClass?.count ?? 1) - 1;
+  const device = row.deviceClass?.first_devices[0] ?? bar.shape.device;
   return [
-    ['Line', bar.thunk.line + (bar.iteration ? `, iteration ${bar.iteration}` : '')],
-    ['Device', bar.device + (others ? `, for ${countText(others, 'other')} too` : '')],
-    bar.bytes && ['Size', sizeText(bar.bytes)],
+    thunk && count > 1 && ['Longest', thunkText(thunk)],
+    thunk && ['Line', thunk.line + (bar.iteration ? `, iteration ${bar.iteration}` : '')],
+    thunk && ['Device', device + (others ? `, for ${countText(others, 'other')} too` : '')],
+    bytes && ['Size', sizeText(bytes)],
     ['Start', timeText(bar.start, 7)],
-    ...bar.pieces.map(([kind, start, end]) => kind === 'stuck'
+    count > 1 && ['End', timeText(bar.end, 7)],
+    ...times.map(([kind, time]) => kind === 'stuck' && count === 1
         ? ['End', 'never' + (row.queued ? `; ${countText(row.queued, 'op')} queued behind it` : '')]
-        : [PIECE_NAMES[kind], timeText(end - start)]),
-    bar.isCritical && ['Critical', others ? 'yes, on one of these devices' : 'yes'],
-    ['Clock', clockText(clock)],
+        : [PIECE_NAMES[kind], timeText(time)]),
+    isCritical && ['Critical', count > 1 ? 'in part' : others ? 'yes, on one of these devices' : 'yes'],
+    ['Clock', clockText(row.clock)],
   ];
 }
 
 function timelineNotes(run, detail, model) {
   const {timeline, facts: [facts]} = detail;
-  const folded = timeline.folds.reduce((sum, fold) => sum + fold.count, 0);
+  const drawn = timeline.classes.reduce((sum, one) => sum + one.count, 0);
+  const {length: classCount} = timeline.classes;
   return [
-    folded > timeline.folds.length &&
-        `${countText(folded, 'device')} are folded into ` +
-        `${countText(timeline.folds.length, 'group')}: the devices of a group ran the same ops ` +
+    drawn > classCount &&
+        `${countText(drawn, 'device')} are in ${countText(classCount)} ` +
+        `${classCount > 1 ? 'classes' : 'class'}: the devices of a class ran the same ops ` +
         (timeline.spread ? `within ${timeText(timeline.spread)} of the one drawn.`
                          : 'at the same times.'),
     facts.ops_sample && `Of ${countText(facts.op_count, 'op')} the run kept ${facts.ops_sample}. ` +
-        (timeline.unseen || timeline.folds.some(fold => fold.is_culprit)
+        (timeline.unseen || timeline.classes.some(one => one.is_culprit)
             ? 'So a culprit’s empty row, or its empty start, need not mean that it was idle. '
             : '') + 'To draw the rest, run it again with --record all.',
     timeline.devices_left_out &&
         `There is no room for ${countText(timeline.devices_left_out, 'further device')}.`,
-    timeline.ops_left_out && `There is no room for ${countText(timeline.ops_left_out, 'op')} on ` +
-        'further streams, or in large groups of calls.',
-    model.gap && `There is no room for the ops that start from ${timeText(model.gap[0])} to ` +
-        `${timeText(model.gap[1])}; ` +
-        `‘rehearse show ${run.run.slice(0, 8)} --trace trace.json’ has them.`,
-    facts.summed_steps && `${countText(facts.summed_steps, 'early step')} of the critical path ` +
-        'were kept only as sums, which the table below has.',
+    model.rows.some(row => row.tracks > 1) &&
+        'A row for several streams shows compute over transfers, and transfers over waiting.',
+    timeline.summary_span != null &&
+        `Ops within ${timeText(timeline.summary_span, 2)} of each other are summed up, and drawn ` +
+        `as shares of their time. ‘rehearse show ${run.run.slice(0, 8)} --trace trace.json’ has each.`,
+    detail.summed_steps.length && 'The early steps of the critical path were recorded only as ' +
+        'sums, so they are drawn as shares, and no op is underlined for them.',
     model.rows.some(row => row.lane) &&
         'Calls in one group run at once, so their stream has further lanes: #2 and so on.',
     !timeline.path.length && run.clock !== 'simulated' &&
@@ -132,24 +159,33 @@ function timelineNotes(run, detail, model) {
   ].filter(Boolean);
 }
 
+// The legend, the buttons and the drawing.
+function timelineFigure(model, title) {
+  const shapes = distinct(model.rows.flatMap(row => row.bars.map(bar => bar.shape)));
+  const kinds = new Set(shapes.flatMap(shape => shape.times.map(([kind]) => kind)));
+  const key = Object.entries(PIECE_NAMES).filter(([kind]) => kinds.has(kind));
+  if (shapes.some(shape => shape.isCritical)) key.push(['critical', 'On the critical path']);
+  if (model.stop != null) key.push(['stop', 'The last thing that happened']);
+  if (model.range) key.push(['range', 'Likely end']);
+  const view = new TimelineView(model, title);
+  return [
+    html('div', {class: 'controls'}, legend(key.map(([kind, name]) => [swatch(kind), name])),
+        steerTimeline(view)),
+    view.node,
+  ];
+}
+
 function timelinePart(run, detail) {
   const title = ['Timeline ', clockBadge(run.clock)];
-  const model = readTimeline(detail.timeline);
-  const bars = model.rows.flatMap(row => row.bars);
-  if (!bars.length) {
+  const model = readTimeline(detail, run.clock);
+  if (!model.rows.some(row => row.deviceClass && row.bars.length)) {
     return part('timeline', title, emptyState(detail.facts[0].op_count
         ? 'None of this run’s ops can be drawn: they were not kept, or never started.'
         : 'No op was recorded: the run stopped before one ended, or it is a benchmark’s row.'));
   }
-  const kinds = new Set(bars.flatMap(bar => bar.pieces.map(([kind]) => kind)));
-  const key = Object.entries(PIECE_NAMES).filter(([kind]) => kinds.has(kind));
-  if (bars.some(bar => bar.isCritical)) key.push(['critical', 'On the critical path']);
-  if (model.stop != null) key.push(['stop', 'The last thing that happened']);
-  const view = new TimelineView(model, run.clock);
   return part('timeline', title,
-      html('div', {class: 'controls'}, legend(key.map(([kind, name]) => [swatch(kind), name])),
-          steerTimeline(view)),
-      view.node,
+      timelineFigure(model,
+          run.clock === 'simulated' ? 'Simulated time' : `Time, ${clockText(run.clock)}`),
       note('Drag to move. Ctrl and the wheel, or a double click, zoom. With the focus on it, the ' +
            'arrow keys go from op to op, + and − zoom, and 0 shows all.'),
       html('ul', {class: 'note'},

@@ -11,7 +11,7 @@ function nearestBar(row, time) {
 }
 
 function describeBar(view, {row, bar}, x, y) {
-  showTooltip(x, y, barTitle(row, bar), barFacts(row, bar, view.clock));
+  showTooltip(x, y, barTitle(row, bar), barFacts(row, bar));
 }
 
 // Puts the cursor on a bar, and brings that into view.
@@ -77,7 +77,7 @@ function steerByPointer(view) {
   const hover = event => {
     const y = event.clientY - plot.getBoundingClientRect().top;
     const time = view.timeAt(xOf(event));
-    const row = view.model.rows.find(({top}) => y >= top - 2 && y < top - 2 + ROW_HEIGHT);
+    const row = view.model.rows.find(({top, pitch}) => y >= top && y < top + pitch);
     const bar = row?.bars.length && xOf(event) > view.left - NEAR_PIXELS && nearestBar(row, time);
     if (bar && distanceTo(bar, time) <= view.timeAt(xOf(event) + NEAR_PIXELS) - time)
       describeBar(view, {row, bar}, event.clientX, event.clientY);

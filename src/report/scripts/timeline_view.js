@@ -4,6 +4,7 @@ const AXIS_HEIGHT = 40;
 const ROW_HEIGHT = 24;
 const BAR_HEIGHT = 18;
 const HEADING_HEIGHT = 24;
+const OVERVIEW_HEIGHT = 520; // that its rows share, while each has a few pixels
 const LETTER_WIDTH = 6.7;
 const SHORTEST_VIEW = 10; // nanoseconds
 
@@ -18,23 +19,45 @@ function cutText(text, width) {
   return letters.length <= room ? text : `${letters.slice(0, Math.max(room - 1, 0)).join('')}…`;
 }
 
+// The place of the first bar for which `isPast` holds. It holds for all later ones.
+function firstBarThat(bars, isPast) {
+  let [low, high] = [0, bars.length];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if (isPast(bars[middle])) high = middle;
+    else low = middle + 1;
+  }
+  return low;
+}
+
+// An op's pieces, each [kind, start, end].
+function piecesOf({shape, start}) {
+  let end = start;
+  return shape.times.map(([kind, time]) => [kind, end, end += time]);
+}
+
 class TimelineView {
-  constructor(model, clock) {
-    Object.assign(this, {model, clock, from: 0, to: model.length, width: 0, cursor: null});
+  constructor(model, title) {
+    Object.assign(this, {model, title, from: 0, to: model.length, width: 0, cursor: null});
+    const thin = model.rows.filter(row => row.is_overview);
+    const pitch = clamp(Math.floor(OVERVIEW_HEIGHT / thin.length), 2, ROW_HEIGHT);
+    const namedEvery = 2 ** Math.max(Math.ceil(Math.log2(15 / pitch)), 0);
+    thin.forEach((row, i) => row.isNameless = i % namedEvery !== 0);
     this.height = 4;
-    model.rows.forEach((row, i) => {
-      row.opensFold = row.fold && row.fold !== model.rows[i - 1]?.fold;
-      row.top = this.height + (row.opensFold ? HEADING_HEIGHT : 0);
-      this.height = row.top + ROW_HEIGHT;
-    });
+    for (const row of model.rows) {
+      row.pitch = row.is_overview ? pitch : ROW_HEIGHT;
+      row.height = Math.min(row.pitch > 4 ? row.pitch - 1 : row.pitch, BAR_HEIGHT);
+      row.top = this.height + (row.heading ? HEADING_HEIGHT : 0);
+      this.height = row.top + row.pitch;
+    }
     this.axis = svg('svg', {class: 'axis', height: AXIS_HEIGHT});
     this.plot = svg('svg', {class: 'plot', height: this.height + 4});
     this.node = html('div', {class: 'timeline', tabindex: 0, role: 'application',
                              'aria-label': 'Timeline. The arrow keys go from op to op.'},
         this.axis, this.plot);
     whenSized(this.node, width => {
-      const longest = Math.max(...model.rows.map(row => rowName(row).length));
-      this.left = Math.round(Math.min(longest * LETTER_WIDTH + 30, width / 4));
+      const longest = Math.max(...model.rows.map(row => row.name.length));
+      this.left = Math.round(Math.min(longest * LETTER_WIDTH + 34, width / 4));
       this.width = width - this.left - 12;
       this.draw();
     });
@@ -66,16 +89,15 @@ class TimelineView {
   draw() {
     const [unit, size] = unitFor(TIME_UNITS, this.to);
     const ticks = ticksOf(this.from, this.to, Math.max(this.width / 100, 4));
-    const title = this.clock === 'simulated' ? 'Simulated time' : `Time, ${clockText(this.clock)}`;
     refill(this.axis,
-        svg('text', {class: 'axis-title', x: this.left, y: 15}, `${title} (${unit})`),
+        svg('text', {class: 'axis-title', x: this.left, y: 15}, `${this.title} (${unit})`),
         ticks.map(time => svg('text', {
           class: 'tick', x: this.xOf(time), y: 33,
           'text-anchor': this.xOf(time) > this.left + this.width - 20 ? 'end' : 'middle',
         }, digits(time / size, 13))));
     refill(this.plot,
         svg('path', {class: 'grid', d: ticks.map(time => this.upright(time)).join('')}),
-        this.gapDrawing(), this.model.rows.map(row => this.rowDrawing(row)), this.stopDrawing(),
+        this.rangeDrawing(), this.model.rows.map(row => this.rowDrawing(row)), this.stopDrawing(),
         this.cursor && this.cursorDrawing(this.cursor));
   }
 
@@ -83,14 +105,10 @@ class TimelineView {
     return `M${Math.round(this.xOf(time)) + 0.5} 0v${this.height + 4}`;
   }
 
-  gapDrawing() {
-    const [left, right] = this.model.gap?.map(time => this.xOf(time)) ?? [0, 0];
-    return right > left && [
-      svg('path', {class: 'gap', d: box(left, 0, right - left, this.height + 4)}),
-      right - left > 90 && svg('text', {class: 'tick', x: (left + right) / 2,
-                                        y: Math.min(this.height / 2, 100), 'text-anchor': 'middle'},
-          'ops left out'),
-    ];
+  rangeDrawing() {
+    const [low, high] = this.model.range ?? [];
+    return high >= this.from && low <= this.to && svg('path', {class: 'range',
+        d: box(this.xOf(low), 0, Math.max(this.xOf(high) - this.xOf(low), 2), this.height + 4)});
   }
 
   stopDrawing() {
@@ -101,83 +119,110 @@ class TimelineView {
 
   cursorDrawing({row, bar}) {
     const left = this.xOf(bar.start);
-    const d = box(left - 1, row.top - 1, this.xOf(bar.end) - left + 2, BAR_HEIGHT + 2);
+    const d = box(left - 1, row.top - 1, this.xOf(bar.end) - left + 2, row.height + 2);
     return bar.end >= this.from && bar.start <= this.to && svg('path', {class: 'cursor', d});
   }
 
-  headingDrawing({fold, top}) {
-    const text = capitalised(fold.devices).replace(/ \(\d+ in all\)/, '') +
-        (fold.count > 1 ? ` · ${countText(fold.count)} alike` : '');
+  headingDrawing({heading, top}) {
     return [
       svg('path', {class: 'rule',
           d: `M0 ${top - HEADING_HEIGHT + 1.5}h${this.left + this.width + 12}`}),
-      svg('text', {class: 'fold', x: 10, y: top - 6}, cutText(text, this.left + this.width - 80),
-          fold.is_culprit && svg('tspan', {class: 'culprit', dx: 8}, 'culprit')),
+      svg('text', {class: 'heading', x: 10, y: top - 6},
+          cutText(heading.text, this.left + this.width - 80),
+          heading.isCulprit && svg('tspan', {class: 'culprit', dx: 8}, 'culprit')),
     ];
   }
 
+  nameDrawing(row) {
+    const {deviceClass, name} = row;
+    const shown = cutText(name, this.left - (deviceClass ? 22 : 10));
+    const kind = !deviceClass ? 'heading' : row.is_overview && deviceClass.is_culprit ? 'culprit' : 'tick';
+    return svg('text', {class: kind, x: deviceClass ? 18 : 10, y: row.top + row.height / 2 + 4},
+        shown, shown !== name && svg('title', {}, name));
+  }
+
   rowDrawing(row) {
-    const bars = row.bars.filter(bar => bar.end >= this.from && bar.start <= this.to);
-    const shapes = new Map();
-    const add = (kind, shape) => shapes.set(kind, (shapes.get(kind) ?? '') + shape);
-    if (bars.length > this.width / 3) this.addShares(row, bars, add);
-    else this.addBars(row, bars, add);
-    let marked = 0;
-    for (const bar of bars.filter(({isCritical}) => isCritical)) {
-      const left = Math.max(this.xOf(bar.start), marked);
-      if (this.xOf(bar.end) <= marked) continue;
-      marked = Math.max(this.xOf(bar.end), left + 1);
-      add('critical', box(left, row.top + BAR_HEIGHT + 1, marked - left, 3));
+    const bars = row.bars.slice(firstBarThat(row.bars, bar => bar.end >= this.from),
+        firstBarThat(row.bars, bar => bar.start > this.to));
+    const paths = new Map();
+    const add = (kind, path) => paths.set(kind, (paths.get(kind) ?? '') + path);
+    const isDense = bars.length > this.width / 3;
+    const isWide = bar => this.xOf(bar.end) - this.xOf(bar.start) > 4;
+    const wide = bars.filter(bar => isWide(bar) || (!isDense && bar.shape.count === 1));
+    for (const bar of wide) {
+      if (bar.shape.count > 1) this.addSummary(row, bar, add);
+      else this.addOp(row, bar, add);
     }
-    const name = row.lane ? `  #${row.lane + 1}` : rowName(row);
-    const shown = cutText(name, this.left - (row.fold ? 22 : 10));
+    if (wide.length < bars.length)
+      this.addColumns(row, bars.filter(bar => !isWide(bar) && (isDense || bar.shape.count > 1)), add);
+    this.addCritical(row, bars, add);
     return svg('g', {class: 'row'},
-        row.opensFold && this.headingDrawing(row),
-        svg('text', {class: row.fold ? 'tick' : 'fold', x: row.fold ? 18 : 10, y: row.top + 13},
-            shown, shown !== name && svg('title', {}, name)),
-        [...Object.keys(PIECE_NAMES), 'critical'].map(
-            kind => shapes.has(kind) && svg('path', {class: kind, d: shapes.get(kind)})),
-        bars.map(bar => this.labelDrawing(row, bar)));
+        row.heading && this.headingDrawing(row),
+        row.name && !row.isNameless && this.nameDrawing(row),
+        [...PIECE_KINDS, 'critical'].map(
+            kind => paths.has(kind) && svg('path', {class: kind, d: paths.get(kind)})),
+        row.height === BAR_HEIGHT && wide.map(bar => this.labelDrawing(row, bar)));
   }
 
-  addBars(row, bars, add) {
+  addOp(row, bar, add) {
+    for (const [kind, start, end] of piecesOf(bar)) {
+      if (end < this.from || start > this.to) continue;
+      const width = this.xOf(end) - this.xOf(start);
+      const parting = end === bar.end && width > 5 ? 1 : 0;
+      add(kind, box(this.xOf(start), row.top, Math.max(width - parting, 1.5), row.height));
+    }
+  }
+
+  // Divides a box's height among the kinds, by each one's share of the time.
+  addShares(row, left, width, shareOf, add) {
+    let top = row.top + row.height;
+    for (const kind of Object.keys(PIECE_NAMES)) {
+      const height = shareOf(kind) * row.height;
+      if (height > 0.05) add(kind, box(left, top -= height, width, height));
+    }
+  }
+
+  addSummary(row, {shape, start, end}, add) {
+    const times = new Map(shape.times);
+    this.addShares(row, this.xOf(start), this.xOf(end) - this.xOf(start),
+        kind => (times.get(kind) ?? 0) / (end - start), add);
+  }
+
+  // These bars are too narrow to tell apart, so each column of pixels is divided as its time is.
+  addColumns(row, bars, add) {
+    const shares = Object.fromEntries(
+        PIECE_KINDS.map(kind => [kind, new Float32Array(this.width + 1)]));
+    for (const {shape, start, end} of bars) {
+      const [left, right] = [this.xOf(start) - this.left, this.xOf(end) - this.left];
+      for (let x = Math.floor(left); x < right && end > start; x++) {
+        const covered = Math.min(right, x + 1) - Math.max(left, x);
+        for (const [kind, time] of shape.times) shares[kind][x] += covered * time / (end - start);
+      }
+    }
+    for (let x = 0; x < this.width; x++)
+      this.addShares(row, this.left + x, 1, kind => shares[kind][x], add);
+  }
+
+  addCritical(row, bars, add) {
+    const height = Math.min(3, row.pitch / 3);
+    const top = row.top + Math.min(row.height + 1, row.pitch - height);
+    let marked = 0;
     for (const bar of bars) {
-      for (const [kind, start, end] of bar.pieces) {
-        if (end < this.from || start > this.to) continue;
-        const width = this.xOf(end) - this.xOf(start);
-        const parting = end === bar.end && width > 5 ? 1 : 0;
-        add(kind, box(this.xOf(start), row.top, Math.max(width - parting, 1.5), BAR_HEIGHT));
-      }
+      if (!bar.shape.isCritical || this.xOf(bar.end) <= marked) continue;
+      const left = Math.max(this.xOf(bar.start), marked);
+      marked = Math.max(this.xOf(bar.end), left + 1);
+      add('critical', box(left, top, marked - left, height));
     }
   }
 
-  // Too many to tell apart: each column of pixels is divided as its time is.
-  addShares(row, bars, add) {
-    const columns = Array.from({length: this.width + 1}, () => new Map());
-    for (const [kind, start, end] of bars.flatMap(bar => bar.pieces)) {
-      const [left, right] = [start, end].map(time => this.xOf(time) - this.left);
-      const isWide = right - left > 4;
-      if (isWide) add(kind, box(this.left + left, row.top, right - left, BAR_HEIGHT));
-      for (let x = Math.floor(left); x < right && !isWide; x++) {
-        const share = Math.min(right, x + 1) - Math.max(left, x);
-        columns[x].set(kind, (columns[x].get(kind) ?? 0) + share);
-      }
-    }
-    columns.forEach((shares, x) => {
-      let top = row.top + BAR_HEIGHT;
-      for (const kind of Object.keys(PIECE_NAMES).filter(name => shares.has(name))) {
-        const height = shares.get(kind) * BAR_HEIGHT;
-        add(kind, box(this.left + x, top -= height, 1, height));
-      }
-    });
-  }
-
-  // On the bar's widest piece.
+  // On an op's widest piece.
   labelDrawing(row, bar) {
+    const {thunk, count} = bar.shape;
     const widthOf = ([, start, end]) => this.xOf(end) - this.xOf(start);
-    const piece = bar.pieces.reduce((a, b) => widthOf(b) > widthOf(a) ? b : a, ['', 0, 0]);
+    const piece = count > 1 ? ['summary', bar.start, bar.end]
+                            : piecesOf(bar).reduce((a, b) => widthOf(b) > widthOf(a) ? b : a);
     if (widthOf(piece) < 44) return null;
-    const text = cutText(bar.thunk.name ?? bar.thunk.kind, widthOf(piece) - 8);
+    const text = cutText(count > 1 ? barTitle(row, bar) : thunk.name ?? thunk.kind, widthOf(piece) - 8);
     const left = this.xOf(piece[1]) + 5;
     return svg('g', {class: `label on-${piece[0]}`},
         svg('path',

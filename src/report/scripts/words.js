@@ -32,10 +32,11 @@ function microsecondsText(microseconds) {
   return microseconds == null ? '' : timeText(1000 * microseconds);
 }
 
-// Gives '' for a time that has no range, or is exact.
-function rangeText(run) {
-  const [low, high] = [run.time_low_us, run.time_high_us].map(microsecondsText);
-  return low === high ? '' : `${low} to ${high}`;
+// Gives '' for a time that has no range, or is exact. A narrow range gets more digits.
+function rangeText({time_low_us: low, time_high_us: high}) {
+  const ends = significant => [low, high].map(time => timeText(1000 * time, significant));
+  const texts = high > low && [4, 5, 6].map(ends).find(([from, to]) => from !== to);
+  return texts ? texts.join(' to ') : '';
 }
 
 function sizeText(bytes) {
