@@ -123,37 +123,48 @@ static void too_many_ways_are_summed_up(void **state) {
       "SELECT count(*), max(sequence || ' ' || iif(sequence = 23, state, NULL)) FROM waits",
       "24,23 19 more waits");
   const json_t *timeline = timeline_of(page_of(""), 0);
-  assert_int_equal(json_array_size(json_object_get(timeline, "folds")), 32);
-  assert_int_equal(integer_of(timeline, "devices_left_out"), 8);
+  assert_int_equal(json_array_size(json_object_get(timeline, "classes")), 40);
+  assert_int_equal(integer_of(timeline, "devices_left_out"), 0);
 }
 
-static void devices_fold_by_their_times(void **state) {
-  write_file("fold.yaml", "scenario: 1\nparams: {gpus: 64, drift: 0}\ndevices: gpus\n"
-                          "buffers: {x: {count: 1}}\nthunks:\n"
-                          "- compute: {time: 1ms + 1ms * (device == 5) + drift * device}\n"
-                          "- all_reduce: {in: x}\n");
-  shell_expecting(0, "rehearse run fold.yaml --backend sim --set gpus=8,64 --set drift=0,10");
+static void devices_are_classed_by_their_times(void **state) {
+  write_file("drift.yaml", "scenario: 1\nparams: {gpus: 64, drift: 0}\ndevices: gpus\n"
+                           "buffers: {x: {count: 1}}\nthunks:\n"
+                           "- compute: {time: 1ms + 1ms * (device == 5) + drift * device}\n"
+                           "- all_reduce: {in: x}\n");
+  shell_expecting(0, "rehearse run drift.yaml --backend sim --set gpus=8,64 --set drift=0,10");
   const json_t *page = page_of("");
   size_t checked = 0;
   for (size_t i = 0; i < 4; i++) {
     const json_t *parameters = json_object_get(at(page, "runs", i), "parameters");
     json_t *timeline = timeline_of(page, i);
-    json_t *folds = json_object_get(timeline, "folds");
+    json_t *classes = json_object_get(timeline, "classes");
     if (integer_of(parameters, "gpus") == 8) {
-      assert_int_equal(json_array_size(folds), 8);
+      assert_int_equal(json_array_size(classes), 8);
     } else if (integer_of(parameters, "drift") == 0) {
       assert_matches(timeline,
-                     "{'spread': 0, 'folds': [{'devices': 'devices 0-4,6-63', 'count': 63},"
+                     "{'spread': 0, 'classes': [{'devices': 'devices 0-4,6-63', 'count': 63},"
                      " {'devices': 'device 5'}]}");
       checked++;
     } else {
-      assert_in_range(json_array_size(folds), 3, 8);
+      assert_in_range(json_array_size(classes), 3, 8);
       assert_in_range(integer_of(timeline, "spread"), 10, 630);
-      assert_matches(json_array_get(folds, 1), "{'devices': 'device 5'}");
+      assert_matches(json_array_get(classes, 1), "{'devices': 'device 5'}");
       checked++;
     }
   }
   assert_int_equal(checked, 2);
+}
+
+// Each stage starts when the one before it has ended.
+static void stages_with_the_same_ops_stay_apart(void **state) {
+  write_file("stages.yaml", "scenario: 1\ndevices: 100\n"
+                            "thunks: [sleep: {time: 1ms * (device + 1)}, compute: {time: 1ms}]\n");
+  shell_expecting(0, "rehearse run stages.yaml --backend sim");
+  const json_t *timeline = timeline_of(page_of(""), 0);
+  assert_int_equal(json_array_size(json_object_get(timeline, "classes")), 100);
+  assert_matches(at(timeline, "classes", 99),
+                 "{'devices': 'device 99', 'rows': [{'is_overview': true, 'tracks': 2}]}");
 }
 
 // The figures are made up.
@@ -205,7 +216,7 @@ static void a_page_is_small_whatever_the_database_holds(void **state) {
       " WHERE id = '00002500'");
   const json_t *page = page_of("");
   assert_matches(at(page, "runs", 0), "{'run': '00000007'}");
-  assert_true(json_is_array(json_object_get(timeline_of(page, 0), "gap")));
+  assert_non_null(timeline_of(page, 0));
   const size_t listed = json_array_size(json_object_get(page, "runs"));
   assert_in_range(listed, 1000, 1999);
   assert_contains(json_string_value(at(page, "left_out", 0)),
@@ -249,7 +260,8 @@ int main(void) {
       shell_test(backends_that_differ_are_named),
       shell_test(the_wait_graph_is_recorded_with_its_edges),
       shell_test(too_many_ways_are_summed_up),
-      shell_test(devices_fold_by_their_times),
+      shell_test(devices_are_classed_by_their_times),
+      shell_test(stages_with_the_same_ops_stay_apart),
       shell_test(files_of_two_clusters_are_two_curves),
       shell_test(a_long_scenario_shows_the_lines_that_a_message_names),
       shell_test(a_page_is_small_whatever_the_database_holds),

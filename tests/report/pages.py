@@ -1,5 +1,6 @@
 """What a browser shows of the pages that `rehearse report` writes. Start it through `browser`."""
 
+import itertools
 import json
 import os
 import pathlib
@@ -23,6 +24,20 @@ thunks:
   - compute: {time: 1ms, when: device == 1}
   - all_reduce: {in: x, name: gradients}
 """
+
+# No two kernels take the same time, and at the end device 1 is missing.
+UNEVEN = """scenario: 1
+devices: 2
+buffers: {x: {count: 1}}
+thunks:
+  - all_reduce: {in: x}
+  - repeat: {times: 70000, as: turn, do: [compute: {time: 100us + turn}]}
+  - all_reduce: {in: x, when: device == 0}
+"""
+
+# The rows of the first run's timeline.
+ROWS = ("readTimeline(Object.values(JSON.parse(document.getElementById('data').textContent)"
+        ".details)[0]).rows")
 
 # It hangs only if a send waits for its receiver, as it does under two harsher assumptions.
 MAY_HANG = """scenario: 1
@@ -144,7 +159,7 @@ class Pages(unittest.TestCase):
         self.show()
         self.each(".timeline", "node.scrollIntoView({block: 'center'})")
         self.browser.settle()
-        self.assertEqual(self.each(".plot .fold"), ["critical path", "Device 0", "Device 1"])
+        self.assertEqual(self.each(".plot .heading"), ["critical path", "Device 0", "Device 1"])
         self.assertIn("Simulated time (ms)", self.text(".axis"))
         [waiting], [_, transfer, _] = self.boxes(".plot .waiting"), self.boxes(".plot .transfer")
         self.assertEqual(waiting["y"], transfer["y"])
@@ -158,7 +173,7 @@ class Pages(unittest.TestCase):
         point = waiting["x"] + waiting["width"] / 2, waiting["y"] + 5
         self.browser.mouse("mouseMoved", *point)
         self.assertRegex(self.text("#tooltip *:not(dl)"),
-                         "all_reduce 'gradients' on world Line 6 Device 0 .*Waiting 1 ms Transfer")
+                         "all_reduce 'gradients' on world Line 6 Device 0 .*Waiting for others 1 ms Transfer")
         ticks = self.each(".axis .tick")
         self.browser.mouse("mouseWheel", *point, deltaX=0, deltaY=-50, modifiers=2)
         self.assertGreater(self.boxes(".plot .transfer")[1]["left"], transfer["left"] + 20)
@@ -207,6 +222,10 @@ class Pages(unittest.TestCase):
         self.assertAlmostEqual(predicted["width"] / measured["width"],
                                compared["transfers"][0]["b_us"] / 50, delta=0.01)
         self.assertIn("real", self.each("#runs .badge"))
+        self.assertEqual(self.each("#predictions .heading"), ["Measured", "Predicted"])
+        self.assertRegex(self.text("#predictions .tiles"), "Likely.* to .*the real time is")
+        [likely], [plot] = self.boxes("#predictions .plot .range"), self.boxes("#predictions .plot")
+        self.assertGreater(likely["left"], plot["left"] + plot["width"] / 2)
 
     def test_a_run_of_the_first_release_still_shows_its_hang(self) -> None:
         self.simulate("hang.yaml")
@@ -217,15 +236,15 @@ class Pages(unittest.TestCase):
         self.assertEqual(self.each(".line.cause .line-number"), ["13"])
         self.assertEqual(len(self.each(".plot .stuck")), 3)
 
-    def test_4096_devices_fold(self) -> None:
+    def test_4096_devices_are_two_classes(self) -> None:
         [step] = self.simulate("data-parallel.yaml", "--set", "gpus=4096", "--set", "steps=2")
         self.simulate("hang.yaml", "--set", "gpus=4096")
         self.show(scheme="dark")
         self.assertEqual(self.each(".wait strong")[:2], ["Device 131", "Devices 0-130,132-4095"])
         self.assertEqual(self.edges(".edge.cause"), ["1>0"])
-        self.assertEqual(self.each(".plot .fold")[1:],
+        self.assertEqual(self.each(".plot .heading")[1:],
                          ["Device 131culprit", "Devices 0-130,132-4095 · 4,095 alike"])
-        self.assertIn("4,096 devices are folded into 2 groups", self.text("#timeline"))
+        self.assertIn("4,096 devices are in 2 classes", self.text("#timeline"))
         self.assertEqual(self.each("body", "getComputedStyle(node).backgroundColor"),
                          ["rgb(17, 21, 26)"])
         self.each(f"[data-run='{step['run']}']", "node.click()")
@@ -238,7 +257,7 @@ class Pages(unittest.TestCase):
         self.simulate("hang.yaml")
         self.alter("DELETE FROM ops WHERE device = 3; UPDATE runs SET ops_sample = 'a few'")
         self.show()
-        self.assertIn("Device 3 · no op recordedculprit", self.each(".plot .fold"))
+        self.assertIn("Device 3 · no op recordedculprit", self.each(".plot .heading"))
         self.assertRegex(self.text("#timeline"), "culprit’s empty row.*--record all")
 
     def test_the_verdict_is_that_of_check(self) -> None:
@@ -264,13 +283,30 @@ class Pages(unittest.TestCase):
                          "job +mock .* stub .* the outcome is completed against error")
         self.assertEqual(self.each("#runs .badge.bad"), ["≠ differs"] * 2)
 
-    def test_a_long_run_keeps_both_ends(self) -> None:
-        self.simulate("hang.yaml", "--set", "gpus=2", "--set", "steps=6000")
+    def test_a_long_run_is_summed_up_and_keeps_its_hang(self) -> None:
+        self.simulate(UNEVEN, "--record", "all", status=1)
         self.show()
-        [gap], [stuck] = self.boxes(".plot .gap"), self.boxes(".plot .stuck")
-        self.assertLess(self.boxes(".plot .compute")[1]["left"], gap["left"] - 50)
-        self.assertLess(gap["right"], stuck["left"] - 50)
-        self.assertIn("no room for the ops that start from", self.text("#timeline"))
+        self.assertIn("are summed up", self.text("#timeline"))
+        times = self.browser.evaluate(f"""{ROWS}.filter(row => row.name === 'main').map(row =>
+            row.bars.flatMap(bar => bar.shape.times).filter(([kind]) => kind === 'compute')
+                .reduce((sum, [, time]) => sum + time, 0))""")
+        self.assertEqual(times, [sum(range(100_000, 170_000))] * 2)
+        stuck, compute = self.boxes(".plot .stuck")[-1], self.boxes(".plot .compute")[-1]
+        self.assertAlmostEqual(compute["right"], stuck["left"], delta=2)
+        self.each(".timeline", "node.focus()")
+        self.browser.press("ArrowRight", "ArrowDown", "ArrowDown", "ArrowDown", "Home")
+        self.assertRegex(self.text("#tooltip *:not(dl)"), r"\d+ ops Longest compute")
+
+    def test_each_stage_of_a_long_pipeline_has_a_row(self) -> None:
+        self.simulate("pipeline-1f1b.yaml", "--set", "gpus=40", "--set", "microbatches=48")
+        self.show()
+        self.assertEqual(self.each(".plot .heading"), ["critical path", "Overview"])
+        stages = self.boxes(".plot .compute")[1:]
+        self.assertEqual(len(stages), 40)
+        for earlier, later in itertools.pairwise(stages):
+            self.assertLess(earlier["left"], later["left"])
+            self.assertGreater(earlier["right"], later["right"])
+        self.assertLess(self.boxes(".plot")[0]["height"], 600)
 
     def test_charts_keep_clocks_apart_on_a_phone(self) -> None:
         (self.folder / "measured.log").write_text(MEASURED)
@@ -320,6 +356,24 @@ class Pages(unittest.TestCase):
         self.each("input", "node.focus()")
         self.browser.call("Input.insertText", text="GPUS=16")
         self.assertEqual(len(self.each("#runs tbody tr:not([hidden])")), 2)
+
+    def test_a_sweep_may_be_over_machines_and_seeds(self) -> None:
+        for machine, seed in itertools.product(("a100", "h100"), "123"):
+            self.simulate(LATE + "faults: [jitter: {compute: 0.2}]", "--machine", machine,
+                          "--seed", seed)
+        self.show()
+        self.assertEqual(self.each("#sweeps option"), ["machine", "seed"])
+        self.assertEqual(self.each("#sweeps .chart .tick")[-2:], ["a100", "h100"])
+        [whiskers] = self.each("#sweeps .whiskers", "node.getAttribute('d')")
+        self.assertEqual(whiskers.count("M"), 2)
+
+    def test_settings_that_move_together_make_one_curve(self) -> None:
+        for gpus in 2, 4, 8:
+            self.simulate("data-parallel.yaml", "--set", f"gpus={gpus}",
+                          "--set", f"layers={16 // gpus}", "--tag", f"try-{gpus}")
+        self.show()
+        self.assertEqual(self.each("#sweeps li"), ["simulated, h100"])
+        self.assertIn("these change too: layers, tag", self.text("#sweeps"))
 
     def test_hostile_names_stay_text(self) -> None:
         self.simulate(HOSTILE_SCENARIO, "--tag", HOSTILE, status=1)

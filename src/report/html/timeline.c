@@ -6,8 +6,8 @@
 #include "report/similar_devices.h"
 
 enum {
-  FEW_CLASSES = 16, // Of more, only culprits have a row for each track.
-  FEW_TRACKS = 16,  // With more in all, an overview has one row for each class.
+  FEW_CLASSES = 16,   // Of more, only culprits have a row for each track.
+  FEW_TRACKS = 16,    // With more in all, an overview has one row for each class.
   MOST_ROWS = 32,     // of a class
   MOST_LANES = 8,     // of a stream
   NAMED_DEVICES = 16, // of a class, by which a prediction's rows find those of the real run
@@ -160,11 +160,12 @@ static json_int_t count_queued(const row *r) {
 
 static rh_status draw_row(drawer *d, const row *r, rh_nanoseconds span, json_t *rows) {
   json_t *bars = json_array();
-  RH_TRY(rh_json_append(
-      rows, json_pack("{s:O?, s:O?, s:i, s:I, s:b, s:I, s:o}", "program",
-                      d->timeline.has_several_programs ? r->tracks->program : NULL, "stream",
-                      r->tracks->stream, "lane", (int)r->tracks->lane, "tracks",
-                      (json_int_t)r->track_count, "is_overview", r->is_overview, "queued", count_queued(r), "bars", bars)));
+  RH_TRY(
+      rh_json_append(rows, json_pack("{s:O?, s:O?, s:i, s:I, s:b, s:I, s:o}", "program",
+                                     d->timeline.has_several_programs ? r->tracks->program : NULL,
+                                     "stream", r->tracks->stream, "lane", (int)r->tracks->lane,
+                                     "tracks", (json_int_t)r->track_count, "is_overview",
+                                     r->is_overview, "queued", count_queued(r), "bars", bars)));
   rh_nanoseconds last = d->timeline.first;
   for (size_t at = 0; at < r->segments.count;) {
     const rh_segment segment = rh_summarise(&r->segments, &at, span);

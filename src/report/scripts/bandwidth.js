@@ -1,7 +1,8 @@
 // Bus bandwidth against size, simulated over measured.
 
-function bandwidthSeries(curve, varying) {
-  const differences = Object.entries(curve.parameters).filter(([name]) => varying.includes(name));
+function bandwidthSeries(curve, curves) {
+  const differences = Object.entries(curve.parameters)
+      .filter(([name, value]) => curves.some(other => other.parameters[name] !== value));
   return {
     curve,
     name: [originText(curve), curve.file?.split('/').pop(), parametersText(differences)]
@@ -71,8 +72,7 @@ function bandwidthSection(data) {
       a.devices - b.devices || (a.clock === 'simulated') - (b.clock === 'simulated');
   const figures = groupsOf([...data.curves].sort(order),
       curve => [curve.scenario, curve.subject_parameters, axisOf(curve.clock)])
-      .flatMap(curves => portionsOf(curves.map(curve =>
-          bandwidthSeries(curve, varyingNames(curves)))))
+      .flatMap(curves => portionsOf(curves.map(curve => bandwidthSeries(curve, curves))))
       .map(bandwidthFigure);
   return section('bandwidth', 'Bus bandwidth', figures.length
       ? [note('As nccl-tests counts it, out of place. Dashed lines are simulated.'),
