@@ -19,7 +19,7 @@ static const char select_pairs[] =
     "WITH named AS (SELECT id, scenario, backend, outcome, recorded_at, rowid AS serial,"
     " json_array(scenario_hash, parameters, json_extract(options, '$.assume'),"
     " json_extract(options, '$.schedule')) AS job FROM runs"
-    " WHERE id IN (SELECT value FROM json_each(?1)) AND backend NOT IN ('check', 'diagnose')"
+    " WHERE rowid IN (SELECT value FROM json_each(?1)) AND backend NOT IN ('check', 'diagnose')"
     " AND scenario_hash IS NOT NULL AND id NOT IN (SELECT run_id FROM measurements)),"
     " chosen AS (SELECT *, row_number() OVER"
     " (PARTITION BY job, backend ORDER BY recorded_at DESC, serial DESC) = 1 AS is_latest"
@@ -72,11 +72,11 @@ static rh_status compare(const rh_store *store, const json_t *pair, json_t *diff
   return status;
 }
 
-rh_status rh_page_add_differences(const rh_store *store, const char *ids, json_t *data) {
+rh_status rh_page_add_differences(const rh_store *store, const char *serials, json_t *data) {
   json_t *differences = json_array();
   json_t *pairs;
   RH_TRY(rh_json_set(data, "differences", differences));
-  RH_TRY(rh_select(store, select_pairs, ids, NULL, &pairs));
+  RH_TRY(rh_select(store, select_pairs, serials, NULL, &pairs));
   const size_t count = json_array_size(pairs);
   const json_int_t total = rh_row_integer(json_array_get(pairs, 0), "total");
   rh_status status = rh_json_set(data, "uncompared", json_integer(total - (json_int_t)count));
@@ -92,8 +92,8 @@ rh_status rh_page_add_differences(const rh_store *store, const char *ids, json_t
 // has word for word, if there is one. Those with the real run's own parameters come first.
 static const char select_predictions[] =
     "WITH chosen AS MATERIALIZED (SELECT id, scenario, scenario_hash, backend, clock, recorded_at"
-    " FROM runs WHERE outcome = 'completed' AND id IN (SELECT value FROM json_each(?1))"
-    " AND scenario IN (SELECT scenario FROM runs WHERE backend = '" RH_PROFILER_BACKEND "')),"
+    " FROM runs WHERE outcome = 'completed' AND rowid IN (SELECT value FROM json_each(?1))"
+    " AND +scenario IN (SELECT scenario FROM runs WHERE backend = '" RH_PROFILER_BACKEND "')),"
     " met AS (SELECT *, first_value(iif(backend = '" RH_PROFILER_BACKEND "', id, NULL))"
     " OVER (PARTITION BY scenario, scenario_hash" REAL_FIRST ") AS unedited,"
     " first_value(iif(backend = '" RH_PROFILER_BACKEND "', id, NULL))"
@@ -105,8 +105,8 @@ static const char select_predictions[] =
     " ON real.id = coalesce(unedited, latest) WHERE met.clock = 'simulated'"
     " ORDER BY real.parameters = sim.parameters DESC, sim.rowid DESC LIMIT 6";
 
-rh_status rh_page_add_predictions(const rh_store *store, const char *ids, json_t *data) {
-  RH_TRY(rh_page_select(store, select_predictions, ids, data, "predictions"));
+rh_status rh_page_add_predictions(const rh_store *store, const char *serials, json_t *data) {
+  RH_TRY(rh_page_select(store, select_predictions, serials, data, "predictions"));
   const json_t *pairs = json_object_get(data, "predictions");
   for (size_t i = 0; i < json_array_size(pairs); i++) {
     json_t *pair = json_array_get(pairs, i);

@@ -4,11 +4,11 @@
 
 #include "store/statement.h"
 
-// `ids` is a JSON array of runs. Sets `differences`, each with a `scenario`, the sides `a` and `b`,
-// and `what` differs; and `uncompared`, the number of pairs that were too many.
-rh_status rh_page_add_differences(const rh_store *store, const char *ids, json_t *data);
+// `serials` is a JSON array of the rowids of runs. Sets `differences`, each with a `scenario`, the
+// sides `a` and `b`, and `what` differs; and `uncompared`, the number of pairs that were too many.
+rh_status rh_page_add_differences(const rh_store *store, const char *serials, json_t *data);
 
 // Sets `predictions`: each run from profiler traces, beside the simulated runs of its scenario.
-rh_status rh_page_add_predictions(const rh_store *store, const char *ids, json_t *data);
+rh_status rh_page_add_predictions(const rh_store *store, const char *serials, json_t *data);
 
 #endif

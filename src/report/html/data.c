@@ -13,43 +13,55 @@
 // These sizes are in bytes. With the scripts and styles, a page stays under 5 MB.
 enum {
   DATA_ROOM = 4600000,
-  RUNS_ROOM = 1000000,
+  RUNS_ROOM = 1300000,
   CURVES_ROOM = 800000,
   DIFFERENCES_ROOM = 200000,
   MOST_DETAILS = 60,
 };
 
-// ?1 is an array of runs' ids, and a check brings its warnings. A benchmark's row is listed only
-// if it went wrong.
-#define WITH_EVERY_RUN                                                                    \
-  "WITH named AS (SELECT value AS id FROM json_each(?1)),"                                \
-  " warning AS (SELECT value FROM searches, json_each(warnings) WHERE run_id IN named),"  \
-  " every AS (SELECT *, runs.rowid AS serial, id IN named OR id IN warning AS is_chosen," \
-  " conclusion = 'failed' AND verdict IS NOT 'warning' AS has_failed,"                    \
-  " busbw IS NOT NULL AND outcome = 'completed' AS is_point,"                             \
-  " busbw IS NULL OR outcome <> 'completed' OR NOT passed AS is_listed"                   \
-  " FROM runs LEFT JOIN measurements ON measurements.run_id = id"                         \
+// In the page's queries ?1 is an array of the chosen runs' rowids, by which SQLite reads them in
+// the order of the file. A benchmark's row is listed only if it went wrong.
+#define WITH_EVERY_RUN                                                  \
+  "WITH every AS NOT MATERIALIZED (SELECT *, runs.rowid AS serial,"     \
+  " runs.rowid IN (SELECT value FROM json_each(?1)) AS is_chosen,"      \
+  " conclusion = 'failed' AND verdict IS NOT 'warning' AS has_failed,"  \
+  " busbw IS NOT NULL AND outcome = 'completed' AS is_point,"           \
+  " busbw IS NULL OR outcome <> 'completed' OR NOT passed AS is_listed" \
+  " FROM runs LEFT JOIN measurements ON measurements.run_id = id"       \
   " LEFT JOIN searches ON searches.run_id = id)"
 
+// A check brings its warnings.
+#define SELECT_SERIALS(named)                                                     \
+  "WITH named (serial) AS (" named ") SELECT json_group_array(serial) AS serials" \
+  " FROM (SELECT serial FROM named UNION SELECT warning.rowid FROM searches"      \
+  " CROSS JOIN runs ON runs.id = run_id CROSS JOIN json_each(warnings)"           \
+  " CROSS JOIN runs AS warning ON warning.id = value WHERE +runs.rowid IN named)"
+
+static const char select_named[] =
+    SELECT_SERIALS("SELECT rowid FROM runs WHERE id IN (SELECT value FROM json_each(?1))");
+
 static const char select_latest[] =
-    "SELECT DISTINCT first_value(id) OVER (PARTITION BY identity, tag"
-    " ORDER BY recorded_at DESC, serial DESC) AS run FROM identified_runs";
+    SELECT_SERIALS("SELECT first_value(serial) OVER (PARTITION BY identity, tag"
+                   " ORDER BY recorded_at DESC, serial DESC) FROM identified_runs");
 
 // What matters most comes first, since the end is what a full page loses.
+#define MOST_URGENT_FIRST                                    \
+  " ORDER BY NOT has_failed, passed, outcome = 'completed'," \
+  " id NOT IN (SELECT run_id FROM findings), recorded_at DESC, serial DESC"
+
 static const char select_runs[] = WITH_EVERY_RUN
     " SELECT id AS run, recorded_at, tag, scenario, parameters, backend, machine, devices, outcome,"
     " passed, conclusion, verdict, schedules, clock, time_us, time_low_us, time_high_us,"
     " compute_us, communication_us, waiting_us, derived_parameters,"
     " json_remove(options, '$.timeout', '$.max_steps', '$.max_memory', '$.budget') AS options,"
-    " CAST(seed AS TEXT) AS seed, coalesce(scenario_file, path) AS scenario_file, "
-    "tokens_per_second, mfu,"
-    " peak_bytes, gpu_bytes, EXISTS (SELECT * FROM ops WHERE run_id = id) AS has_ops,"
+    " CAST(seed AS TEXT) AS seed, coalesce(scenario_file, path) AS scenario_file,"
+    " tokens_per_second, mfu, peak_bytes, gpu_bytes,"
+    " EXISTS (SELECT * FROM ops WHERE run_id = id) AS has_ops,"
     " (SELECT count(*) FROM findings WHERE run_id = id) AS finding_count,"
     " (SELECT group_concat(DISTINCT kind) FROM findings WHERE run_id = id) AS finding_kinds"
     " FROM every LEFT JOIN layouts ON layouts.run_id = id"
-    " LEFT JOIN time_splits ON time_splits.run_id = id WHERE is_chosen AND is_listed"
-    " ORDER BY NOT has_failed, passed, outcome = 'completed', finding_count = 0,"
-    " recorded_at DESC, serial DESC LIMIT 2000";
+    " LEFT JOIN time_splits ON time_splits.run_id = id WHERE serial IN (SELECT serial FROM every"
+    " WHERE is_chosen AND is_listed" MOST_URGENT_FIRST " LIMIT 2000)" MOST_URGENT_FIRST;
 
 // Each imported file has curves of its own, unless it has one size. A curve keeps up to 256 sizes.
 static const char select_curves[] = WITH_EVERY_RUN
@@ -84,20 +96,34 @@ static rh_status add_ids(json_t *rows, json_t *ids) {
   return status;
 }
 
-static rh_status choose(const rh_store *store, const char *const *selectors, size_t count,
-                        json_t *ids) {
-  json_t *rows;
+static rh_status choose_named(const rh_store *store, const char *const *selectors, size_t count,
+                              json_t *ids, json_t **chosen) {
   for (size_t i = 0; i < count; i++) {
+    json_t *rows;
     RH_TRY(rh_runs_select(store, selectors[i], &rows, NULL));
     RH_TRY(add_ids(rows, ids));
   }
-  if (count)
-    return RH_OK;
+  char *text = json_dumps(ids, JSON_COMPACT);
+  RH_TRY(rh_allocated(text));
+  const rh_status status = rh_select(store, select_named, text, NULL, chosen);
+  free(text);
+  return status;
+}
+
+// Gives one row, with `serials`.
+static rh_status choose(const rh_store *store, const char *const *selectors, size_t count,
+                        json_t **chosen) {
+  if (count) {
+    json_t *ids = json_array();
+    const rh_status status = choose_named(store, selectors, count, ids, chosen);
+    json_decref(ids);
+    return status;
+  }
   // This fails with the usual message if the database has no runs.
+  json_t *rows;
   RH_TRY(rh_runs_select(store, NULL, &rows, NULL));
   json_decref(rows);
-  RH_TRY(rh_select(store, select_latest, NULL, NULL, &rows));
-  return add_ids(rows, ids);
+  return rh_select(store, select_latest, NULL, NULL, chosen);
 }
 
 // Counts the run at `first`, and the later ones that have ops.
@@ -174,15 +200,15 @@ static rh_status add_clocks(json_t *data) {
   return RH_OK;
 }
 
-static rh_status fill(const rh_store *store, const char *ids, bool is_latest, json_t *data) {
+static rh_status fill(const rh_store *store, const char *serials, bool is_latest, json_t *data) {
   RH_TRY(rh_json_set(data, "version", json_string(RH_VERSION)));
   RH_TRY(add_clocks(data));
-  RH_TRY(rh_page_select(store, select_counts, ids, data, "counts"));
-  RH_TRY(rh_page_select(store, select_runs, ids, data, "runs"));
-  RH_TRY(rh_page_add_differences(store, ids, data));
-  RH_TRY(rh_page_add_predictions(store, ids, data));
+  RH_TRY(rh_page_select(store, select_counts, serials, data, "counts"));
+  RH_TRY(rh_page_select(store, select_runs, serials, data, "runs"));
+  RH_TRY(rh_page_add_differences(store, serials, data));
+  RH_TRY(rh_page_add_predictions(store, serials, data));
   RH_TRY(rh_json_set(data, "histories", json_array()));
-  RH_TRY(rh_page_select(store, select_curves, ids, data, "curves"));
+  RH_TRY(rh_page_select(store, select_curves, serials, data, "curves"));
   const size_t used = rh_page_size(json_object_get(data, "predictions")) +
                       rh_page_trim(json_object_get(data, "runs"), RUNS_ROOM) +
                       rh_page_trim(json_object_get(data, "differences"), DIFFERENCES_ROOM) +
@@ -193,12 +219,10 @@ static rh_status fill(const rh_store *store, const char *ids, bool is_latest, js
 
 rh_status rh_page_fill(const rh_store *store, const char *const *selectors, size_t selector_count,
                        json_t *data) {
-  json_t *ids = json_array();
-  rh_status status = choose(store, selectors, selector_count, ids);
-  char *text = rh_failed(status) ? NULL : json_dumps(ids, JSON_COMPACT);
-  json_decref(ids);
-  RH_TRY(status);
-  status = text ? fill(store, text, selector_count == 0, data) : RH_OUT_OF_MEMORY;
-  free(text);
+  json_t *chosen;
+  RH_TRY(choose(store, selectors, selector_count, &chosen));
+  const rh_status status =
+      fill(store, rh_row_text(json_array_get(chosen, 0), "serials"), selector_count == 0, data);
+  json_decref(chosen);
   return status;
 }
