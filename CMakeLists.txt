@@ -171,6 +171,7 @@ rehearse_layer(src/workers rehearse_backends rehearse_nccl rehearse_mpi rehearse
 rehearse_layer(src/shapes rehearse_workers rehearse_journal)
 rehearse_layer(src/backends/dispatch rehearse_workers rehearse_search)
 rehearse_layer(src/reproduce rehearse_dispatch rehearse_shrink)
+rehearse_layer(src/sweep rehearse_reproduce rehearse_record rehearse_compare rehearse_import)
 rehearse_layer(src/cli ${layers})
 rehearse_embed(cli rh_help_texts src/cli/texts/*)
 rehearse_embed(store rh_migrations src/store/migrations/*.sql)

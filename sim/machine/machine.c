@@ -52,9 +52,9 @@ static rh_status read_file(const reader *outer, const rh_embedded_file *preset, 
   return status;
 }
 
-static rh_status read_amount(const reader *r, const rh_parameter *parameter, const char *text,
-                             const char *what, double *value) {
-  RH_TRY(rh_read_amount(r->constants, text, what, value));
+static rh_status read_amount(const rh_constants *constants, const rh_parameter *parameter,
+                             const char *text, const char *what, double *value) {
+  RH_TRY(rh_read_amount(constants, text, what, value));
   if (parameter->form == RH_PARAMETER_RATIO && *value < 1)
     return RH_FAIL_AT(text, "%s must be at least 1", what);
   if (parameter->form == RH_PARAMETER_FRACTION && (*value < 1e-6 || *value > 1))
@@ -64,24 +64,24 @@ static rh_status read_amount(const reader *r, const rh_parameter *parameter, con
   return RH_OK;
 }
 
-static rh_status parse_parameter(const reader *r, const rh_parameter *parameter, const char *text,
-                                 double *value) {
+rh_status rh_parameter_parse(const rh_constants *constants, const rh_parameter *parameter,
+                             const char *text, double *value) {
   const rh_short_string what = rh_format("'%s'", parameter->key);
   int64_t whole = 0;
   size_t position = 0;
   switch (parameter->form) {
   case RH_PARAMETER_RATE:
   case RH_PARAMETER_RATE_OR_ZERO:
-    return rh_read_rate(r->constants, text, what.text, parameter->form != RH_PARAMETER_RATE, value);
+    return rh_read_rate(constants, text, what.text, parameter->form != RH_PARAMETER_RATE, value);
   case RH_PARAMETER_COUNT:
   case RH_PARAMETER_COUNT_OR_ZERO:
     RH_TRY(rh_read_whole(
-        r->constants, text,
+        constants, text,
         (rh_integer_range){what.text, parameter->form == RH_PARAMETER_COUNT, RH_MAX_DEVICES},
         &whole));
     break;
   case RH_PARAMETER_TIME:
-    RH_TRY(rh_read_time(r->constants, text, &whole));
+    RH_TRY(rh_read_time(constants, text, &whole));
     break;
   case RH_PARAMETER_CHOICE:
     while (parameter->choices[position])
@@ -94,7 +94,7 @@ static rh_status parse_parameter(const reader *r, const rh_parameter *parameter,
     whole = (int64_t)position;
     break;
   default:
-    return read_amount(r, parameter, text, what.text, value);
+    return read_amount(constants, parameter, text, what.text, value);
   }
   *value = (double)whole;
   return RH_OK;
@@ -132,9 +132,9 @@ static rh_status read_parameter(const reader *r, const rh_node *map,
     RH_TRY(check_keys(r, section, parameter));
   const char *text = NULL;
   RH_TRY(rh_node_get_text(r->document, section, parameter->key, &text));
-  return text ? rh_document_locate(
-                    r->document, section,
-                    parse_parameter(r, parameter, text, rh_parameter_in(r->machine, parameter)))
+  return text ? rh_document_locate(r->document, section,
+                                   rh_parameter_parse(r->constants, parameter, text,
+                                                      rh_parameter_in(r->machine, parameter)))
               : RH_OK;
 }
 
@@ -149,19 +149,26 @@ static rh_status read_forced(const reader *r, const rh_node *nccl) {
                             rh_method_parse(algorithm, protocol, &r->machine->forced));
 }
 
+void rh_machine_follow(rh_machine *machine, double old_nvlink_bandwidth, bool moves_switch,
+                       bool moves_nics) {
+  // The switch gets its data over the same links.
+  if (moves_switch)
+    machine->switch_reduction_bandwidth *= machine->nvlink_bandwidth / old_nvlink_bandwidth;
+  // A smaller node has only its own GPUs' NICs.
+  if (moves_nics)
+    machine->nic_count = RH_MIN_OF(machine->nic_count, machine->gpus_per_node);
+}
+
 // Overwrites the machine's parameters with those that the map gives.
 static rh_status read_parameters(const reader *r, const rh_node *map) {
   const double old_bandwidth = r->machine->nvlink_bandwidth;
   for (const rh_parameter *parameter = rh_parameters; parameter->key; parameter++)
     RH_TRY(read_parameter(r, map, parameter));
-  // The switch gets its data over the same links.
-  if (!rh_node_get(rh_node_get(map, "nvlink"), "switch_reduction_bandwidth"))
-    r->machine->switch_reduction_bandwidth *= r->machine->nvlink_bandwidth / old_bandwidth;
-  // A smaller node has only its own GPUs' NICs, unless the file says otherwise.
   const rh_node *nic = rh_node_get(map, "nic");
-  if (rh_node_get(map, "gpus_per_node") && !rh_node_get(nic, "count") &&
-      !rh_node_get(nic, "of_gpu"))
-    r->machine->nic_count = RH_MIN_OF(r->machine->nic_count, r->machine->gpus_per_node);
+  rh_machine_follow(r->machine, old_bandwidth,
+                    !rh_node_get(rh_node_get(map, "nvlink"), "switch_reduction_bandwidth"),
+                    rh_node_get(map, "gpus_per_node") && !rh_node_get(nic, "count") &&
+                        !rh_node_get(nic, "of_gpu"));
   const rh_node *in_use = rh_node_get(map, "gpus_in_use");
   if (r->machine->gpus_in_use > r->machine->gpus_per_node)
     return RH_FAIL_NODE(r->document, in_use ? in_use : map,

@@ -53,6 +53,14 @@ bool rh_parameter_closes_section(const rh_parameter *parameter);
 // Returns a name such as "nic.bandwidth".
 rh_short_string rh_parameter_name(const rh_parameter *parameter);
 
+// Reads the value as a machine file would give it. `constants` may be NULL.
+rh_status rh_parameter_parse(const rh_constants *constants, const rh_parameter *parameter,
+                             const char *text, double *value);
+
+// Moves the parameters that follow from others, where they were not given themselves.
+void rh_machine_follow(rh_machine *machine, double old_nvlink_bandwidth, bool moves_switch,
+                       bool moves_nics);
+
 // Formats the value as a machine file would give it.
 rh_short_string rh_format_parameter(const rh_machine *machine, const rh_parameter *parameter);
 

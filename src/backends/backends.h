@@ -4,6 +4,7 @@
 #define RH_BACKENDS_BACKENDS_H
 
 #include "base/text.h"
+#include "rehearse/result.h"
 #include "rehearse/sim.h"
 
 typedef enum rh_capability {
@@ -42,6 +43,11 @@ extern const rh_backend_entry rh_backends[RH_BACKEND_COUNT];
 // Whether it has any of these capabilities. NULL, an unknown backend, has none.
 static inline bool rh_backend_has(const rh_backend_entry *backend, unsigned capabilities) {
   return backend && backend->capabilities & capabilities;
+}
+
+// Whether the backend itself failed, and not the job.
+static inline bool rh_backend_has_failed(const rh_result *result) {
+  return (result->code == RH_UNIMPLEMENTED || result->code == RH_UNAVAILABLE) && !result->passed;
 }
 
 // Returns NULL for a name that is not in the table, as a stored run may have.

@@ -2,7 +2,15 @@
 
 #include "runtime/job/job.h"
 #include "runtime/job/thunk.h"
+#include "sim/machine/figures.h"
 #include "yaml/fields.h"
+
+bool rh_run_setup_has_backend(const rh_run_setup *setup, unsigned capabilities) {
+  for (size_t i = 0; i < setup->backends.count; i++)
+    if (rh_backend_has(setup->backends.items[i], capabilities))
+      return true;
+  return false;
+}
 
 rh_status rh_run_setup_machine(const rh_run_setup *setup, rh_context *context,
                                const rh_document *document, const rh_constants *constants,
@@ -12,6 +20,8 @@ rh_status rh_run_setup_machine(const rh_run_setup *setup, rh_context *context,
   RH_TRY(setup->machine ? rh_machine_read_over(context, document, node, constants, setup->machine,
                                                "--machine", &found)
                         : rh_machine_read(context, document, node, constants, &found));
+  if (setup->figures.count)
+    RH_TRY(rh_machine_set(context, found, setup->figures.items, setup->figures.count, &found));
   return rh_machine_adapt(context, found, use, machine);
 }
 

@@ -11,7 +11,8 @@
 typedef struct rh_run_setup {
   RH_VECTOR(rh_setting) assumptions;
   RH_VECTOR(const rh_backend_entry *) backends;
-  const char *machine; // a preset or a file; NULL leaves it to the scenario
+  const char *machine;           // a preset or a file; NULL leaves it to the scenario
+  RH_VECTOR(rh_setting) figures; // of the machine, such as nic.count
   rh_machine_use use;
   const char *tag;
   int64_t repeat;
@@ -30,6 +31,9 @@ typedef struct rh_run_setup {
   } as_given;
 } rh_run_setup;
 
+// Whether one of its backends has any of these capabilities.
+bool rh_run_setup_has_backend(const rh_run_setup *setup, unsigned capabilities);
+
 // One job under a setup, with all that a backend needs to run it.
 typedef struct rh_prepared_run {
   const rh_run_setup *setup;
@@ -43,7 +47,8 @@ typedef struct rh_prepared_run {
 } rh_prepared_run;
 
 // Takes the setup's machine, or else the document's, or else the default, and applies the
-// document's own parameters to it. `document` and `constants` may both be NULL.
+// document's own parameters and the setup's figures to it. `document` and `constants` may both be
+// NULL.
 rh_status rh_run_setup_machine(const rh_run_setup *setup, rh_context *context,
                                const rh_document *document, const rh_constants *constants,
                                rh_machine_use use, const rh_machine **machine);

@@ -23,6 +23,7 @@ typedef enum trait {
   PLATFORM,
   MACHINE_PATH,
   ASSUMPTIONS = MACHINE_PATH + PATH_PARTS,
+  FIGURES,
   METHOD,
   SEED,
   OPTIONS,
@@ -115,6 +116,7 @@ static void read_traits(const json_t *run, uint64_t traits[TRAIT_COUNT]) {
   traits[PLATFORM] = hash_of_text(platform);
   hash_path(rh_row_text(options, "machine"), traits + MACHINE_PATH);
   traits[ASSUMPTIONS] = hash_of(json_object_get(options, "assume"));
+  traits[FIGURES] = hash_of(json_object_get(options, "machine_set"));
   traits[METHOD] = hash_of_members(measurement ? parameters : options, method);
   traits[SEED] = (uint64_t)rh_row_integer(run, "seed");
   traits[OPTIONS] = hash_of_members(options, other_options);

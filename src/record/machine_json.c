@@ -32,9 +32,20 @@ static void add_close(void *state, rh_node_form form) {
 }
 
 // Jansson holds 8 and 8.0 to be unequal, and stored machines have whole numbers as integers.
-static void add_number(void *state, const char *key, double value) {
+static json_t *number_of(double value) {
   const bool is_whole = value == floor(value) && fabs(value) < 1e17;
-  add(state, key, is_whole ? json_integer((json_int_t)value) : json_real(value));
+  return is_whole ? json_integer((json_int_t)value) : json_real(value);
+}
+
+json_t *rh_figure_json(const rh_machine *machine, const rh_parameter *parameter) {
+  const double value = rh_parameter_of(machine, parameter);
+  return parameter->choices == rh_boolean_names   ? json_boolean(value != 0)
+         : parameter->form == RH_PARAMETER_CHOICE ? json_string(parameter->choices[(size_t)value])
+                                                  : number_of(value);
+}
+
+static void add_number(void *state, const char *key, double value) {
+  add(state, key, number_of(value));
 }
 
 static void add_text(void *state, const char *key, const char *value) {
@@ -43,15 +54,10 @@ static void add_text(void *state, const char *key, const char *value) {
 
 static void add_parameter(void *state, const rh_parameter *parameter) {
   builder *b = state;
-  const double value = rh_parameter_of(b->machine, parameter);
-  if (parameter->form == RH_PARAMETER_TIME)
-    add(b, parameter->key, json_sprintf("%.0fns", value));
-  else if (parameter->choices == rh_boolean_names)
-    add(b, parameter->key, json_boolean(value != 0));
-  else if (parameter->form == RH_PARAMETER_CHOICE)
-    add_text(b, parameter->key, parameter->choices[(size_t)value]);
-  else
-    add_number(b, parameter->key, value);
+  add(b, parameter->key,
+      parameter->form == RH_PARAMETER_TIME
+          ? json_sprintf("%.0fns", rh_parameter_of(b->machine, parameter))
+          : rh_figure_json(b->machine, parameter));
 }
 
 rh_status rh_machine_json(const rh_machine *machine, json_t **json) {

@@ -1,7 +1,9 @@
 #include "record/record.h"
 
 #include <inttypes.h>
+#include <libgen.h>
 #include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/paths.h"
@@ -9,6 +11,7 @@
 #include "rehearse/tools/record.h"
 #include "runtime/job/job.h"
 #include "scenario/scenario.h"
+#include "sim/machine/figures.h"
 #include "store/json.h"
 #include "store/profile.h"
 
@@ -20,12 +23,26 @@ static size_t shared_folder_length(const char *path, const char *other) {
   return length;
 }
 
+// A member of a sweep may be recorded in memory before the database exists. The deepest folder on
+// its path that does exist then stands for it.
+static bool locate_database(const char *path, char found[PATH_MAX + 1]) {
+  char folder[PATH_MAX];
+  if (realpath(path, found))
+    return true;
+  snprintf(folder, sizeof folder, "%s", path);
+  for (char *at = dirname(folder); !realpath(at, found); at = dirname(at))
+    if (!at[1] && strchr("./", *at))
+      return false;
+  memcpy(found + strlen(found), "/", sizeof "/");
+  return true;
+}
+
 // Gives a file one name however its path is spelled, for the column `runs.scenario_file`.
 static rh_status file_identity(rh_arena *arena, const rh_store *store, const char *path,
                                const char **file) {
-  char whole[PATH_MAX], database[PATH_MAX], here[PATH_MAX + 1];
-  if (!rh_is_plain_file(path) || !realpath(path, whole) || !realpath(store->path, database) ||
-      !realpath(".", here))
+  char whole[PATH_MAX], database[PATH_MAX + 1], here[PATH_MAX + 1];
+  if (!rh_is_plain_file(path) || !realpath(path, whole) ||
+      !locate_database(store->path, database) || !realpath(".", here))
     return rh_arena_copy_string(arena, path, file);
   memcpy(here + strlen(here), "/", sizeof "/");
   const size_t root = shared_folder_length(here, database);
@@ -43,6 +60,19 @@ static rh_status add_assumptions(const rh_run_setup *setup, const rh_job *job, j
       RH_TRY(rh_json_set(json_object_get(options, "assume"), rh_assumption_name(which),
                          json_string(rh_format_assumption(&job->assumptions, which).text)));
     }
+  }
+  return RH_OK;
+}
+
+// These too are the parsed values.
+static rh_status add_figures(const rh_prepared_run *run, json_t *options) {
+  RH_TRY(rh_json_set(options, "machine_set", json_object()));
+  for (size_t i = 0; i < run->setup->figures.count; i++) {
+    const char *name = run->setup->figures.items[i].name;
+    const rh_parameter *parameter;
+    RH_TRY(rh_figure_find(name, &parameter));
+    RH_TRY(rh_json_set(json_object_get(options, "machine_set"), name,
+                       rh_figure_json(run->machine, parameter)));
   }
   return RH_OK;
 }
@@ -95,6 +125,8 @@ static rh_status add_options(rh_arena *arena, const rh_store *store, const rh_pr
     RH_TRY(file_identity(arena, store, setup->machine, &machine));
     RH_TRY(rh_json_set(options, "machine", rh_json_string(machine)));
   }
+  if (setup->figures.count && rh_backend_has(backend, RH_SIMULATES | RH_IS_REAL))
+    RH_TRY(add_figures(run, options));
   if (rh_backend_has(backend, RH_SIMULATES | RH_CALLS_NCCL)) {
     RH_TRY(add_word(options, "algorithm", setup->use.algorithm));
     RH_TRY(add_word(options, "protocol", setup->use.protocol));

@@ -64,10 +64,10 @@ static rh_status renew_or_insert(const rh_store *store, const rh_run_record *rec
   return renewed ? RH_OK : rh_store_insert(store, record, id);
 }
 
-static rh_status write_record(const rh_store *store, const rh_run_record *record,
-                              const rh_uuid *id) {
+static rh_status write_record(const rh_store *store, const void *subject) {
+  const rh_named_record *named = subject;
   RH_TRY(rh_store_begin(store));
-  return rh_store_end(store, renew_or_insert(store, record, id));
+  return rh_store_end(store, renew_or_insert(store, named->record, named->id));
 }
 
 rh_status rh_profile_record_run(rh_store *store, const rh_run_record *record, rh_uuid *id) {
@@ -77,7 +77,7 @@ rh_status rh_profile_record_run(rh_store *store, const rh_run_record *record, rh
                    (uint64_t)record->result->ops.items[i].finished);
   const rh_key key = rh_key_of_bytes(record->source, record->source_size, times);
   *id = rh_uuid_of(key.high, key.low);
-  return rh_store_write_or_fall_back(store, write_record, record, id);
+  return rh_store_write_or_fall_back(store, write_record, &(rh_named_record){record, id});
 }
 
 static rh_status attach_notes(json_t *run, json_t *rows) {

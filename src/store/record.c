@@ -243,13 +243,13 @@ rh_status rh_store_insert(const rh_store *store, const rh_run_record *record, co
   return insert_all(store, &w);
 }
 
-static rh_status write_record(const rh_store *store, const rh_run_record *record,
-                              const rh_uuid *id) {
+static rh_status write_record(const rh_store *store, const void *subject) {
+  const rh_named_record *named = subject;
   // These rows refer only to what the same transaction wrote, so none needs looking up.
   sqlite3_db_config(store->db, SQLITE_DBCONFIG_ENABLE_FKEY, false, NULL);
   rh_status status = rh_store_begin(store);
   if (!rh_failed(status))
-    status = rh_store_end(store, rh_store_insert(store, record, id));
+    status = rh_store_end(store, rh_store_insert(store, named->record, named->id));
   sqlite3_db_config(store->db, SQLITE_DBCONFIG_ENABLE_FKEY, true, NULL);
   return status;
 }
@@ -258,5 +258,5 @@ rh_status rh_store_record(rh_store *store, const rh_run_record *record, rh_uuid 
   uint64_t bits[2];
   sqlite3_randomness(sizeof bits, bits);
   *id = rh_uuid_of(bits[0], bits[1]);
-  return rh_store_write_or_fall_back(store, write_record, record, id);
+  return rh_store_write_or_fall_back(store, write_record, &(rh_named_record){record, id});
 }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "backends/backends.h"
+#include "base/map.h"
 
 static int number_in(const char *variable) {
   const char *text = getenv(variable);
@@ -21,7 +22,7 @@ static rh_status join(rh_mpi_family family, int size, rh_mpi *mpi) {
   return RH_OK;
 }
 
-// Every rank has the same command, so without MPI the first can run a virtual backend alone.
+// Without MPI, the first rank can run a virtual backend alone.
 static rh_status join_mpirun(rh_mpi_family family, int rank, int size, unsigned needs,
                              rh_mpi *mpi) {
   if (rh_mpi_family_is_built(family) || (needs & RH_IS_REAL && rank == 0))
@@ -52,13 +53,40 @@ static rh_status join_step(int size, unsigned needs, rh_mpi *mpi) {
   return RH_OK;
 }
 
+// In an allocation, a launcher starts its daemons as a step, whose variables stay behind.
+static bool is_under_open_mpi(void) {
+  return getenv("OMPI_COMM_WORLD_SIZE");
+}
+
+static bool is_under_mpich(void) {
+  return getenv("PMI_SIZE") && (getenv("MPI_LOCALNRANKS") || !getenv("SLURM_STEP_NUM_TASKS"));
+}
+
 rh_status rh_launcher_join(unsigned needs, rh_mpi *mpi) {
   *mpi = (rh_mpi){0};
-  if (getenv("OMPI_COMM_WORLD_SIZE"))
+  if (is_under_open_mpi())
     return join_mpirun(RH_OPEN_MPI, number_in("OMPI_COMM_WORLD_RANK"),
                        number_in("OMPI_COMM_WORLD_SIZE"), needs, mpi);
-  // In an allocation, MPICH's launcher starts its daemons as a step, whose variables stay behind.
-  if (getenv("PMI_SIZE") && (getenv("MPI_LOCALNRANKS") || !getenv("SLURM_STEP_NUM_TASKS")))
+  if (is_under_mpich())
     return join_mpirun(RH_MPICH, number_in("PMI_RANK"), number_in("PMI_SIZE"), needs, mpi);
   return join_step(number_in("SLURM_STEP_NUM_TASKS"), needs, mpi);
+}
+
+bool rh_launcher_has_ranks(void) {
+  return is_under_open_mpi() || is_under_mpich();
+}
+
+rh_slurm_step rh_launcher_step(void) {
+  // A requeued job counts its steps anew, and clusters may share a file system.
+  static const char *const names[] = {"SLURM_CLUSTER_NAME", "SLURM_JOB_ID", "SLURM_RESTART_COUNT",
+                                      "SLURM_STEP_ID", "SLURM_SRUN_COMM_PORT"};
+  rh_slurm_step step = {number_in("SLURM_STEP_NUM_TASKS") > 1 && getenv("SLURM_PROCID") &&
+                            !getenv("SLURM_PTY_PORT") && !rh_launcher_has_ranks(),
+                        .task = (uint32_t)number_in("SLURM_PROCID"),
+                        .cores = (uint32_t)RH_MAX_OF(number_in("SLURM_CPUS_PER_TASK"), 1)};
+  for (size_t i = 0; i < RH_LENGTH(names); i++) {
+    const char *value = getenv(names[i]);
+    step.key = rh_key_of_bytes(value ? value : "", value ? strlen(value) : 0, step.key).low;
+  }
+  return step;
 }

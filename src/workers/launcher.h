@@ -8,4 +8,17 @@
 // process works alone. `mpi->rank` is above 0 if another rank leads, with or without MPI.
 rh_status rh_launcher_join(unsigned needs, rh_mpi *mpi);
 
+// Whether mpirun or mpiexec started this process.
+bool rh_launcher_has_ranks(void);
+
+// The Slurm step that this process is a task of.
+typedef struct rh_slurm_step {
+  bool is_shared; // it has other tasks, which may run the same command
+  uint64_t key;   // tells it from every other step
+  uint32_t task;
+  uint32_t cores; // this task's
+} rh_slurm_step;
+
+rh_slurm_step rh_launcher_step(void);
+
 #endif

@@ -1,14 +1,67 @@
 #include "workers/mpi_relay.h"
 
+#include <assert.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 
-void rh_launcher_leave(const rh_mpi *mpi) {
+rh_status rh_launcher_await(const rh_mpi *mpi, rh_message_kind kind, rh_message **message) {
+  for (;;) {
+    const rh_status status = rh_launcher_receive(mpi, message);
+    if (!rh_failed(status) && *message && (kind == RH_MESSAGE_NONE || (*message)->kind == kind))
+      return RH_OK;
+    if (!*message)
+      poll(NULL, 0, 1);
+    free(*message);
+    *message = NULL;
+    RH_TRY(status);
+  }
+}
+
+static rh_status await_bytes(const rh_mpi *mpi, rh_message_kind kind, void *bytes, size_t size) {
+  rh_message *message;
+  RH_TRY(rh_launcher_await(mpi, kind, &message));
+  assert(message->size == size);
+  memcpy(bytes, message->payload, size);
+  free(message);
+  return RH_OK;
+}
+
+static rh_status send_to_others(const rh_mpi *mpi, rh_message_kind kind, const void *bytes,
+                                size_t size) {
+  for (int rank = 1; rank < mpi->size; rank++)
+    RH_TRY(rh_launcher_send(mpi, rank, kind, bytes, size));
+  return RH_OK;
+}
+
+rh_status rh_launcher_share_command(const rh_mpi *mpi, void *command, size_t size) {
+  return mpi->rank == 0 ? send_to_others(mpi, RH_MESSAGE_COMMAND, command, size)
+                        : await_bytes(mpi, RH_MESSAGE_COMMAND, command, size);
+}
+
+// A rank sends its status only when asked, since rank 0 drops what it does not wait for.
+static rh_status agree_on_exit(const rh_mpi *mpi, int *exit, int (*combine)(int a, int b)) {
+  if (mpi->rank > 0) {
+    int first = 0;
+    RH_TRY(await_bytes(mpi, RH_MESSAGE_EXIT, &first, sizeof first));
+    RH_TRY(rh_launcher_send(mpi, 0, RH_MESSAGE_EXIT, exit, sizeof *exit));
+    return await_bytes(mpi, RH_MESSAGE_EXIT, exit, sizeof *exit);
+  }
+  RH_TRY(send_to_others(mpi, RH_MESSAGE_END, NULL, 0));
+  RH_TRY(send_to_others(mpi, RH_MESSAGE_EXIT, exit, sizeof *exit));
+  for (int rank = 1, other = 0; rank < mpi->size; rank++) {
+    RH_TRY(await_bytes(mpi, RH_MESSAGE_EXIT, &other, sizeof other));
+    *exit = combine(*exit, other);
+  }
+  return send_to_others(mpi, RH_MESSAGE_EXIT, exit, sizeof *exit);
+}
+
+int rh_launcher_leave(const rh_mpi *mpi, int exit, int (*combine)(int a, int b)) {
   if (!mpi->table)
-    return;
-  for (int rank = 1; mpi->rank == 0 && rank < mpi->size; rank++)
-    rh_status_free(rh_launcher_send(mpi, rank, RH_MESSAGE_END, NULL, 0));
+    return exit;
+  rh_status_free(agree_on_exit(mpi, &exit, combine));
   mpi->table->finish();
+  return exit;
 }
 
 rh_status rh_launcher_spawn(const rh_mpi *mpi, rh_local_workers *workers,

@@ -39,6 +39,12 @@ typedef enum rh_message_kind {
   RH_MESSAGE_STOP,
   RH_MESSAGE_STOPPED,
   RH_MESSAGE_END,
+  RH_MESSAGE_COMMAND, // rank 0's, so that a rank with another does its own work
+  RH_MESSAGE_EXIT,    // an exit status: rank 0's, each other's, and then the whole job's
+  RH_MESSAGE_OFFER,   // these four divide a sweep; see sweep/ranks.h
+  RH_MESSAGE_MEMBER,
+  RH_MESSAGE_EVENTS,
+  RH_MESSAGE_MEMBER_DONE,
 } rh_message_kind;
 
 typedef struct rh_failure_header {

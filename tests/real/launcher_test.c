@@ -25,6 +25,37 @@ static void a_virtual_backend_runs_once(void **state) {
   assert_answer("SELECT count(*) FROM runs", "1");
 }
 
+static void the_ranks_divide_a_sweep_and_rank_0_records_it_in_order(void **state) {
+  write_file("s.yaml", SUM);
+  assert_lines(
+      launch(0, 3, "s.yaml --backend mock,sim --seed 1..3"),
+      "{'seed': 1}, {'seed': 1, 'agree': true}, {'seed': 2}, {'seed': 2}, {}, {'seed': 3}");
+  assert_answer("SELECT group_concat(seed, '') FROM runs", "112233");
+  // The member that rank 1 takes shows itself by failing.
+  assert_contains(shell_expecting(2, MPIRUN "-n 1 rehearse run s.yaml --seed 1,2 : -n 1 env"
+                                            " REHEARSE_THREADS=0 rehearse run s.yaml --seed 1,2")
+                      .err,
+                  "REHEARSE_THREADS=0");
+  assert_answer("SELECT count(*) FROM runs", "7");
+}
+
+static void a_rank_that_does_not_see_the_files_stands_by(void **state) {
+  skip_without_mpi();
+  write_file("s.yaml", SUM);
+  shell_expecting(0, "mkdir empty && " MPIRUN "-n 1 rehearse run . --seed 1..4 :"
+                     " -n 1 -wdir empty rehearse run . --seed 1..4 && rmdir empty");
+  assert_answer("SELECT group_concat(seed, '') FROM runs", "1234");
+}
+
+static void ranks_with_commands_of_their_own_all_run(void **state) {
+  skip_without_mpi();
+  write_file("s.yaml", SUM);
+  write_file("hang.yaml", SCENARIO_ON(2, "thunks: [barrier: {when: device == 0}]\n"));
+  shell_expecting(1, MPIRUN "-n 1 rehearse run s.yaml --max-steps 1 : -n 1 rehearse run hang.yaml"
+                            " : -n 1 rehearse run s.yaml --seed 1");
+  assert_answer("SELECT outcome FROM runs ORDER BY 1", "completed\ndeadlock\nlimit");
+}
+
 static void too_few_ranks_are_refused(void **state) {
   write_file("s.yaml", SUM);
   assert_contains(launch(4, 1, "s.yaml --backend mpi").err,
@@ -150,6 +181,9 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       shell_test(the_ranks_record_one_run_and_spare_ones_stand_by),
       shell_test(a_virtual_backend_runs_once),
+      shell_test(the_ranks_divide_a_sweep_and_rank_0_records_it_in_order),
+      shell_test(a_rank_that_does_not_see_the_files_stands_by),
+      shell_test(ranks_with_commands_of_their_own_all_run),
       shell_test(the_ranks_of_mpich_record_one_run),
       shell_test(a_build_for_mpich_starts_its_own_ranks),
       shell_test(another_family_of_launcher_runs_only_virtual_backends),

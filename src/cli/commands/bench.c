@@ -6,6 +6,7 @@
 #include "cli/options/advice.h"
 #include "cli/options/bench_options.h"
 #include "cli/options/option_effects.h"
+#include "cli/options/parameter_sweep.h"
 #include "cli/print/bench_table.h"
 #include "cli/print/progress.h"
 #include "cli/print/run.h"
@@ -13,6 +14,7 @@
 #include "record/record.h"
 #include "scenario/scenario.h"
 #include "store/extrapolation.h"
+#include "sweep/members.h"
 #include "workloads/bench/run_key.h"
 #include "workloads/bench/scenario.h"
 #include "workloads/bench/timing.h"
@@ -200,18 +202,35 @@ static rh_status sweep_sizes(bench *b) {
   return RH_OK;
 }
 
-static rh_status lead(rh_invocation *cli, const rh_mpi *launcher) {
-  bench b = {cli, .table = {&b.setup, &b.run, cli->is_json, {.arena = &cli->arena}}};
-  RH_TRY(rh_bench_setup_read(cli, launcher, &b.run, &b.setup));
-  b.setup.is_real = rh_backend_has(b.run.backends.items[0], RH_IS_REAL);
+static rh_status sweep_member(rh_invocation *cli, const rh_bench_setup *setup,
+                              const rh_combination *member) {
+  bench b = {
+      cli, *setup, member->setup,
+      .table = {&b.setup, &b.run, cli->is_json, {.arena = &cli->arena}, .member = member->label}};
   const rh_status status = sweep_sizes(&b);
   json_decref(b.description);
   rh_context_destroy(b.context);
   return status;
 }
 
+static rh_status lead(rh_invocation *cli, const rh_mpi *launcher) {
+  rh_sweep sweep = {0};
+  rh_bench_setup setup;
+  rh_axes axes;
+  RH_TRY(rh_bench_setup_read(cli, launcher, &sweep.setup, &setup));
+  setup.is_real = rh_run_setup_has_backend(&sweep.setup, RH_IS_REAL);
+  RH_TRY(rh_parameter_sweep_read(cli, &sweep.paths, &sweep.axes));
+  RH_TRY(rh_sweep_axes_of(&cli->arena, &sweep, NULL, &axes));
+  do {
+    rh_combination member;
+    RH_TRY(rh_combine(&cli->arena, &sweep.setup, &axes, &member));
+    RH_TRY(sweep_member(cli, &setup, &member));
+  } while (rh_axes_advance(&axes));
+  return RH_OK;
+}
+
 static rh_status run(rh_invocation *cli) {
-  return rh_run_on_all_ranks(cli, lead);
+  return rh_run_on_all_ranks(cli, lead, NULL);
 }
 
 const rh_command rh_bench_command = {

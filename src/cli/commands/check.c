@@ -15,6 +15,7 @@
 #include "scenario/scenario.h"
 #include "store/read_runs.h"
 #include "store/statement.h"
+#include "sweep/series.h"
 
 static const rh_option options[] = {
     {RH_OPT_BUDGET, "T",
@@ -22,7 +23,8 @@ static const rh_option options[] = {
     {RH_OPT_STRICT, NULL, "fail on what hangs only under a harsher assumption"},
     {RH_OPT_SCHEDULE, "FILE", "write a failure's schedule here (default: beside the database)"},
     RH_SCENARIO_OPTIONS,
-    {RH_OPT_SEED, "N", "of the random schedules that follow if half the budget is not enough"},
+    {RH_OPT_SEED, "N[,N..]",
+     "of the random schedules that follow if half the budget is not enough"},
     {RH_OPT_NO_FOLD, NULL, "run every device, and not one of each class"},
     RH_TAG_OPTION,
     RH_JUNIT_OPTION,
@@ -169,7 +171,8 @@ static rh_status print_and_export(const search_report *a) {
   return RH_OK;
 }
 
-static rh_status check_job(rh_run_matrix *matrix, const rh_prepared_run *run) {
+static rh_status check_job(void *state, const rh_member *member, const rh_prepared_run *run) {
+  rh_run_matrix *matrix = state;
   rh_search_options chosen = {.seed = run->setup->options.seed,
                               .limits = run->setup->options.limits,
                               .is_strict = run->setup->is_strict,
@@ -177,14 +180,17 @@ static rh_status check_job(rh_run_matrix *matrix, const rh_prepared_run *run) {
   rh_search *search;
   RH_TRY(rh_option_time(matrix->cli, RH_OPT_BUDGET, &chosen.budget));
   if (!matrix->has_written_schedule)
-    RH_TRY(rh_check_output(matrix->cli, RH_OPT_SCHEDULE, matrix->paths.items, matrix->paths.count));
+    RH_TRY(rh_check_output(matrix->cli, RH_OPT_SCHEDULE, matrix->sweep.paths.items,
+                           matrix->sweep.paths.count));
   RH_TRY(rh_invocation_open_store(matrix->cli, RH_STORE_WRITE));
-  RH_TRY(rh_run_matrix_begin(matrix, run, "searching the schedules of", NULL));
+  RH_TRY(rh_run_matrix_begin(matrix, member, "searching the schedules of", NULL));
   RH_TRY(rh_search_job(run->job, &chosen, &search));
   search_report a = {matrix, run, .warnings = json_array()};
   rh_status status = rh_advise_search(search);
   if (!rh_failed(status))
     status = describe(&a, search);
+  if (!rh_failed(status))
+    status = rh_label_run(a.report, member);
   if (!rh_failed(status))
     status = print_and_export(&a);
   if (!rh_failed(status) && search->verdict == RH_FAILS)
@@ -195,8 +201,22 @@ static rh_status check_job(rh_run_matrix *matrix, const rh_prepared_run *run) {
   return status;
 }
 
+// A search has no machine, so every name of --set must be a parameter.
+static rh_status check_members(rh_run_matrix *matrix) {
+  for (size_t i = 0; i < matrix->sweep.axes.count; i++) {
+    rh_sweep_axis *axis = &matrix->sweep.axes.items[i];
+    if (axis->kind == RH_AXIS_PARAMETER_OR_FIGURE && matrix->sweep.paths.count == 1)
+      axis->kind = RH_AXIS_PARAMETER;
+    if (axis->kind == RH_AXIS_FIGURE || axis->kind == RH_AXIS_PARAMETER_OR_FIGURE)
+      return RH_FAIL(RH_INVALID_ARGUMENT, "--set %s: check has no machine, and so no figures",
+                     axis->name);
+  }
+  return rh_sweep_visit(&matrix->sweep, (rh_event_listener){rh_run_matrix_tell, matrix}, check_job,
+                        matrix);
+}
+
 static rh_status check(rh_invocation *cli) {
-  return rh_run_matrix_visit(cli, NULL, check_job);
+  return rh_run_matrix_work(cli, NULL, check_members);
 }
 
 const rh_command rh_check_command = {

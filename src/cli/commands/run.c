@@ -1,67 +1,13 @@
 #include "cli/print/run.h"
-#include "backends/dispatch/dispatch.h"
+#include "base/units.h"
 #include "cli/commands/commands.h"
-#include "cli/options/advice.h"
+#include "cli/options/input_paths.h"
 #include "cli/options/option_effects.h"
 #include "cli/options/run_matrix.h"
 #include "cli/print/comparison.h"
-#include "compare/compare.h"
-#include "record/record.h"
-#include "reproduce/schedule_file.h"
-#include "shrink/same_failure.h"
-#include "workers/supervisor.h"
-
-typedef struct ended_run {
-  json_t *run;
-  rh_result *result; // NULL if the backend could not run it, which has been reported
-  size_t backend;    // its position in the setup
-} ended_run;
-
-// One job on all the backends.
-typedef struct series {
-  rh_run_matrix *matrix;
-  rh_prepared_run run;
-  ended_run reference;       // the first run, with which the later ones are compared
-  ended_run value_reference; // if that one was simulated, the first that holds all values
-} series;
-
-static void release(ended_run *ended) {
-  rh_result_destroy(ended->result);
-  json_decref(ended->run);
-}
-
-static const rh_backend_entry *backend_of(const series *s, const ended_run *ended) {
-  return s->run.setup->backends.items[ended->backend];
-}
-
-static bool compares_values(const rh_run_setup *setup) {
-  size_t holders = 0;
-  for (size_t i = 0; i < setup->backends.count; i++)
-    holders += !rh_backend_has(setup->backends.items[i], RH_SIMULATES);
-  return holders > 1;
-}
-
-static rh_status run_and_record(const series *s, ended_run *ended) {
-  rh_invocation *cli = s->matrix->cli;
-  rh_run_report report;
-  rh_uuid id;
-  rh_status ran = rh_dispatch_run(backend_of(s, ended), &s->run, &report);
-  if (!rh_failed(ran))
-    ran = rh_advise_result(report.result);
-  if (rh_failed(ran)) {
-    rh_invocation_report(cli, RH_PREFIX(ran, "%s: ", s->run.scenario->name));
-    rh_result_destroy(report.result);
-    json_decref(report.environment);
-    return RH_OK;
-  }
-  ended->result = report.result;
-  rh_invocation_note(cli, rh_exit_of(report.result));
-  const rh_status status = rh_record_prepared_run(
-      &cli->store, &s->run, report.backend,
-      (rh_run_record){.result = report.result, .environment = report.environment}, &id);
-  json_decref(report.environment);
-  return rh_failed(status) ? status : rh_run_describe(&cli->store, id.text, &ended->run);
-}
+#include "scenario/scenario.h"
+#include "sweep/ranks.h"
+#include "sweep/side_by_side.h"
 
 typedef struct compared_run {
   json_t *run;
@@ -74,22 +20,7 @@ static rh_status print_subject(const void *subject) {
   return c->comparison ? rh_print_comparison(c->comparison, false) : RH_OK;
 }
 
-static rh_status print_and_export(const series *s, rh_exit own, const compared_run *c) {
-  rh_exports *exports = &s->matrix->exports;
-  const rh_verdict verdict = c->comparison ? rh_conclusion_of(c->comparison) : RH_PASSED;
-  const rh_exit exit = rh_more_severe_exit(own, rh_exit_of_verdict(verdict));
-  const rh_short_string cause =
-      exit == own ? rh_format_cause(c->run)
-                  : rh_format("it %s the run on %s",
-                              verdict == RH_FAILED ? "differs from" : "could not be held to",
-                              rh_row_text(s->reference.run, "backend"));
-  rh_invocation_note(s->matrix->cli, exit);
-  RH_TRY(rh_exports_add_run(exports, rh_row_text(c->run, "run")));
-  RH_TRY(rh_exports_end_case(exports, exit, cause.text, print_subject, c));
-  RH_TRY(rh_exports_skip_unchecked(exports, json_object_get(c->run, "expectations")));
-  RH_TRY(rh_exports_skip_unchecked(exports, json_object_get(c->comparison, "checks")));
-  if (!s->matrix->cli->is_json)
-    return print_subject(c);
+static rh_status print_as_json(const compared_run *c) {
   // The comparison's keys join the run's, so that each line is still one run.
   if (c->comparison &&
       (json_object_update_missing(c->run, c->comparison) != 0 ||
@@ -99,119 +30,136 @@ static rh_status print_and_export(const series *s, rh_exit own, const compared_r
   return RH_OK;
 }
 
-// A virtual backend gives the same run each time, but each repeat on a real one must be compared.
-static bool is_compared(const series *s, const ended_run *ended) {
-  return s->reference.run &&
-         (ended->backend != s->reference.backend ||
-          (s->run.setup->backends.count > 1 && rh_backend_has(backend_of(s, ended), RH_IS_REAL)));
+static rh_exit own_exit(const rh_sweep_event *event) {
+  return event->has_backend_failed ? RH_EXIT_FAILED : rh_exit_of_verdict(event->verdict);
 }
 
-static rh_status compare_and_print(const series *s, const ended_run *ended) {
-  const rh_pair_request request = {{s->reference.run, s->reference.result},
-                                   {ended->run, ended->result},
-                                   {s->value_reference.run, s->value_reference.result}};
-  json_t *comparison = NULL;
-  rh_status status = is_compared(s, ended)
-                         ? rh_compare_runs(&s->matrix->cli->store, &request, &comparison)
-                         : RH_OK;
+static rh_exit exit_with_comparison(const rh_sweep_event *event) {
+  const rh_verdict verdict = event->comparison ? rh_conclusion_of(event->comparison) : RH_PASSED;
+  return rh_more_severe_exit(own_exit(event), rh_exit_of_verdict(verdict));
+}
+
+static rh_status export(rh_exports *exports, const rh_sweep_event *event, const compared_run *c) {
+  const rh_exit exit = exit_with_comparison(event);
+  const rh_short_string cause =
+      exit == own_exit(event)
+          ? rh_format_cause(c->run)
+          : rh_format("it %s the run on %s",
+                      exit == RH_EXIT_UNEXPECTED ? "differs from" : "could not be held to",
+                      event->compared_with->name);
+  exports->start = rh_monotonic_time() - event->elapsed;
+  RH_TRY(rh_exports_end_case(exports, exit, cause.text, print_subject, c));
+  RH_TRY(rh_exports_skip_unchecked(exports, json_object_get(c->run, "expectations")));
+  return rh_exports_skip_unchecked(exports, json_object_get(c->comparison, "checks"));
+}
+
+static rh_status report_run(rh_run_matrix *matrix, const rh_member *member,
+                            const rh_sweep_event *event) {
+  rh_invocation *cli = matrix->cli;
+  compared_run c = {.comparison = event->comparison};
+  matrix->done++;
+  rh_invocation_note(cli, exit_with_comparison(event));
+  RH_TRY(rh_exports_add_run(&matrix->exports, event->text));
+  if (event->is_other_tasks && !matrix->exports.junit)
+    return RH_OK;
+  rh_status status = rh_run_describe(&cli->store, event->text, &c.run);
   if (!rh_failed(status))
-    status =
-        print_and_export(s, rh_exit_of(ended->result), &(compared_run){ended->run, comparison});
-  json_decref(comparison);
+    status = rh_label_run(c.run, member);
+  if (!rh_failed(status))
+    status = export(&matrix->exports, event, &c);
+  if (!rh_failed(status) && !event->is_other_tasks)
+    status = cli->is_json ? print_as_json(&c) : print_subject(&c);
+  json_decref(c.run);
   return status;
 }
 
-// Keeps the run if later ones are compared with it.
-static void keep_or_release(series *s, ended_run *ended) {
-  const rh_run_setup *setup = s->run.setup;
-  if (ended->run && !s->reference.run && setup->backends.count > 1)
-    s->reference = *ended;
-  else if (ended->run && s->reference.run && !s->value_reference.run &&
-           rh_backend_has(backend_of(s, &s->reference), RH_SIMULATES) && compares_values(setup) &&
-           ended->result->clock != RH_CLOCK_SIMULATED &&
-           ended->result->outcome == RH_OUTCOME_COMPLETED)
-    s->value_reference = *ended;
-  else
-    release(ended);
-}
-
-static rh_status run_once(series *s, size_t position) {
-  ended_run ended = {.backend = position};
-  const rh_backend_entry *backend = backend_of(s, &ended);
-  RH_TRY(rh_run_matrix_begin(s->matrix, &s->run, "running", backend->name));
-  RH_TRY(rh_invocation_open_store(s->matrix->cli, RH_STORE_WRITE));
-  rh_status status = run_and_record(s, &ended);
-  if (!ended.result)
-    return status;
+// The member may have run in another process, so it is built again. Of a step's tasks, the one
+// with the first failure shrinks it.
+static rh_status shrink(rh_run_matrix *matrix, const rh_member *member,
+                        const rh_sweep_event *event) {
+  rh_context *context;
+  rh_prepared_run run;
+  if (event->is_other_tasks)
+    matrix->shrink.path = NULL;
+  if (!matrix->shrink.path)
+    return RH_OK;
+  const rh_status status = rh_member_load(&matrix->sweep, member, &context, &run);
   if (!rh_failed(status))
-    status = compare_and_print(s, &ended);
-  const bool can_shrink =
-      ended.run && rh_backend_has(backend, RH_IS_VIRTUAL) && rh_has_failure(ended.result);
-  const rh_outcome outcome = ended.result->outcome;
-  keep_or_release(s, &ended);
-  if (can_shrink)
-    rh_shrink_flag_apply(&s->matrix->shrink, rh_failure_of_run(&s->run, backend, outcome));
+    rh_shrink_flag_apply(&matrix->shrink, rh_failure_of_run(&run, event->backend, event->outcome));
+  rh_context_destroy(context);
   return status;
 }
 
-static rh_status skip(const series *s, const char *backend, const char *reason) {
-  RH_TRY(rh_run_matrix_begin(s->matrix, &s->run, "skipping", backend));
-  rh_print_error("rehearse: %s: skipped on %s, since %s\n", s->run.scenario->name, backend, reason);
-  s->matrix->done += (double)s->run.setup->repeat;
-  return rh_exports_skip_case(&s->matrix->exports, reason);
+static rh_status skip(rh_run_matrix *matrix, const rh_member *member, const rh_sweep_event *event) {
+  RH_TRY(rh_run_matrix_begin(matrix, member, "skipping", event->backend->name));
+  rh_print_error("rehearse: %s: skipped on %s, since %s\n", member->scenario->name,
+                 event->backend->name, event->text);
+  matrix->done += (double)matrix->sweep.setup.repeat;
+  return rh_exports_skip_case(&matrix->exports, event->text);
 }
 
-static rh_status run_series(series *s) {
-  const rh_run_setup *setup = s->run.setup;
-  bool is_skipped_on_all = true;
-  for (size_t position = 0; position < setup->backends.count; position++) {
-    const rh_backend_entry *backend = setup->backends.items[position];
-    const char *reason = rh_prepared_run_skip_reason(&s->run, backend);
-    is_skipped_on_all &= reason != NULL;
-    if (reason)
-      RH_TRY(skip(s, backend->name, reason));
-    else if (rh_backend_has(backend, RH_IS_REAL) && setup->warmups > 0 &&
-             !rh_can_warm_up(s->run.job))
-      rh_print_error("rehearse: %s: no warm-up on %s, since a job that aborts runs only once\n",
-                     s->run.scenario->name, backend->name);
-    for (int64_t i = 0; !reason && i < setup->repeat; i++) {
-      RH_TRY(run_once(s, position));
-      s->matrix->done++;
-    }
-  }
-  if (is_skipped_on_all) {
+static rh_status tell(void *state, const rh_member *member, const rh_sweep_event *event) {
+  rh_run_matrix *matrix = state;
+  switch (event->kind) {
+  case RH_MEMBER_SKIPPED:
+    return skip(matrix, member, event);
+  case RH_MEMBER_NO_WARM_UP:
+    rh_print_error("rehearse: %s: no warm-up on %s, since a job that aborts runs only once\n",
+                   member->scenario->name, event->backend->name);
+    return RH_OK;
+  case RH_MEMBER_RUNNING:
+    return rh_run_matrix_begin(matrix, member, "running", event->backend->name);
+  case RH_MEMBER_RECORDED:
+    return report_run(matrix, member, event);
+  case RH_MEMBER_FAULT:
+    return shrink(matrix, member, event);
+  case RH_MEMBER_FAILED:
+    matrix->done++;
+    rh_invocation_report(matrix->cli, event->status);
+    return RH_OK;
+  case RH_MEMBER_NOT_RUN:
     rh_print_error("rehearse: %s: no backend ran it, so nothing is established\n",
-                   s->run.scenario->name);
-    rh_invocation_note(s->matrix->cli, RH_EXIT_INCONCLUSIVE);
+                   member->scenario->name);
+    rh_invocation_note(matrix->cli, RH_EXIT_INCONCLUSIVE);
+    return RH_OK;
+  default:
+    return rh_run_matrix_tell(matrix, member, event);
   }
-  return RH_OK;
 }
 
-static rh_status run_job(rh_run_matrix *matrix, const rh_prepared_run *run) {
-  const char *path = rh_option_value(matrix->cli, RH_OPT_SCHEDULE);
-  rh_schedule schedule;
-  if (path && matrix->shrink.path)
+static rh_status run_members(rh_run_matrix *matrix) {
+  rh_invocation *cli = matrix->cli;
+  rh_sweep *sweep = &matrix->sweep;
+  const rh_event_listener listener = {tell, matrix};
+  uint32_t jobs = 0;
+  RH_TRY(rh_option_between(cli, RH_OPT_JOBS, 1, UINT32_MAX, &jobs));
+  sweep->schedule = rh_option_value(cli, RH_OPT_SCHEDULE);
+  if (sweep->schedule && matrix->shrink.path)
     return RH_FAIL(RH_INVALID_ARGUMENT, "a schedule fits only the scenario that it came from; to "
                                         "shrink its failure, use 'check --shrink'");
-  if (path)
-    RH_TRY(rh_schedule_read(path, run->job, &schedule));
-  rh_run_setup setup = *run->setup;
-  setup.options.keeps_values = compares_values(&setup);
-  series s = {matrix, *run};
-  s.run.setup = &setup;
-  s.run.schedule = path ? &schedule : NULL;
-  const rh_status status = run_series(&s);
-  release(&s.reference);
-  release(&s.value_reference);
-  return status;
+  const rh_mpi *launcher = sweep->setup.launcher;
+  if (launcher && !rh_run_setup_has_backend(&sweep->setup, RH_IS_REAL))
+    return rh_sweep_lead_ranks(launcher, sweep, rh_invocation_store(cli), listener);
+  // A rank with a command of its own has one core, and must not fork.
+  return rh_sweep_run(sweep, rh_invocation_store(cli), listener, rh_launcher_has_ranks() ? 1 : jobs,
+                      rh_launcher_step(), rh_command_key(cli));
 }
 
-static rh_status run_files(rh_invocation *cli, const rh_mpi *launcher) {
-  return rh_run_matrix_visit(cli, launcher, run_job);
+static rh_status lead(rh_invocation *cli, const rh_mpi *launcher) {
+  return rh_run_matrix_work(cli, launcher, run_members);
+}
+
+// Bad input is left for rank 0 to report.
+static rh_status serve(rh_invocation *cli, const rh_mpi *launcher) {
+  rh_sweep sweep = {.schedule = rh_option_value(cli, RH_OPT_SCHEDULE)};
+  const bool is_read = rh_succeeds(rh_find_scenarios(cli, (rh_listener){0}, &sweep.paths)) &&
+                       rh_succeeds(rh_run_matrix_read(cli, launcher, &sweep));
+  return rh_sweep_serve(launcher, is_read && rh_sweep_most_members(&sweep) > 1 ? &sweep : NULL,
+                        rh_invocation_store(cli));
 }
 
 static rh_status run(rh_invocation *cli) {
-  return rh_run_on_all_ranks(cli, run_files);
+  return rh_run_on_all_ranks(cli, lead, serve);
 }
 
 const rh_command rh_run_command = {

@@ -22,6 +22,7 @@ const rh_option rh_bench_options[] = {
     {RH_OPT_GPUS_PER_THREAD, "T", "how many one host thread launches on (default 1)"},
     {RH_OPT_BACKEND, "B", "mock (default), sim, nccl, mpi, lookalike or stub"},
     RH_MACHINE_OPTIONS,
+    {RH_OPT_SET, "K=V[,V..]", "override a figure of the machine, such as nic.count"},
     {RH_OPT_MINBYTES, "SIZE", "the first size; K, M and G are binary (default 32M)", 'b'},
     {RH_OPT_MAXBYTES, "SIZE", "the last size (default 32M)", 'e'},
     {RH_OPT_STEPBYTES, "SIZE", "add this between sizes (default 1M)", 'i'},

@@ -107,7 +107,10 @@ rh_status rh_exports_skip_unchecked(rh_exports *exports, const json_t *checks) {
 }
 
 rh_status rh_exports_skip_case(rh_exports *exports, const char *reason) {
-  return exports->junit ? add_case(exports, RH_JUNIT_SKIPPED, reason, reason) : RH_OK;
+  if (!exports->junit)
+    return RH_OK;
+  RH_TRY(rh_arena_copy_string(&exports->cli->arena, reason, &reason));
+  return add_case(exports, RH_JUNIT_SKIPPED, reason, reason);
 }
 
 rh_status rh_exports_add_run(rh_exports *exports, const char *id) {

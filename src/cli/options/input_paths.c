@@ -52,19 +52,20 @@ bool rh_is_users_document(const char *path) {
          (has_yaml_ending(path) || (about.st_size < 1 << 20 && content_of(path) != UNKNOWN));
 }
 
-rh_status rh_find_scenarios(rh_invocation *cli, rh_words *paths) {
-  for (size_t i = 0; i < cli->operands.count; i++) {
+rh_status rh_find_scenarios(rh_invocation *cli, rh_listener listener, rh_words *paths) {
+  rh_reporter reporter = {listener};
+  rh_status status = RH_OK;
+  for (size_t i = 0; !rh_failed(status) && i < cli->operands.count; i++) {
     const char *operand = cli->operands.items[i];
     const size_t known = paths->count;
-    if (rh_is_folder(operand))
-      RH_TRY(rh_find_files(&cli->arena, operand, is_scenario_file,
-                           &(rh_reporter){rh_invocation_listener(cli)}, paths));
-    else
-      RH_TRY(RH_PUSH(&cli->arena, *paths, operand));
-    if (paths->count == known)
-      rh_invocation_report(
-          cli, RH_FAIL(RH_NOT_FOUND,
-                       "%s: this folder has no scenario ending in .yaml, .yml or .json", operand));
+    status = rh_is_folder(operand)
+                 ? rh_find_files(&cli->arena, operand, is_scenario_file, &reporter, paths)
+                 : RH_PUSH(&cli->arena, *paths, operand);
+    if (!rh_failed(status) && paths->count == known)
+      rh_reporter_fail(&reporter,
+                       RH_FAIL(RH_NOT_FOUND,
+                               "%s: this folder has no scenario ending in .yaml, .yml or .json",
+                               operand));
   }
-  return RH_OK;
+  return rh_reporter_finish(&reporter, status);
 }

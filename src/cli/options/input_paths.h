@@ -10,6 +10,6 @@ bool rh_is_users_document(const char *path);
 // Appends the scenarios that the operands name. Folders give their .yaml, .yml and .json files, at
 // any depth and in order of name, but for machine files and hidden ones. An operand that gives
 // nothing is reported.
-rh_status rh_find_scenarios(rh_invocation *cli, rh_words *paths);
+rh_status rh_find_scenarios(rh_invocation *cli, rh_listener listener, rh_words *paths);
 
 #endif

@@ -14,10 +14,24 @@ typedef struct scope {
   unsigned capabilities; // a backend uses the option if it has any of these
 } scope;
 
+// Of all that --set takes, only a machine's figure has a dot in its name.
+static rh_short_string name_if_given(const rh_invocation *cli, rh_option_id option) {
+  for (size_t i = 0; i < cli->options.count; i++) {
+    const rh_given_option *given = &cli->options.items[i];
+    const size_t key = strcspn(given->value, "=");
+    if (given->id == option && option != RH_OPT_SET)
+      return rh_format("%s", rh_option_name(option));
+    if (given->id == option && memchr(given->value, '.', key))
+      return rh_format("set %.*s", (int)key, given->value);
+  }
+  return (rh_short_string){""};
+}
+
 static rh_status check_scope(rh_invocation *cli, scope s) {
   const rh_backend_entry *backend = RH_DEFAULT_BACKEND;
   rh_words names = {0};
-  if (!rh_option_value(cli, s.option))
+  const rh_short_string name = name_if_given(cli, s.option);
+  if (!*name.text)
     return RH_OK;
   RH_TRY(rh_option_list(cli, RH_OPT_BACKEND, &names));
   for (size_t i = 0; i < RH_MAX_OF(names.count, 1); i++) {
@@ -26,8 +40,8 @@ static rh_status check_scope(rh_invocation *cli, scope s) {
     if (rh_backend_has(backend, s.capabilities))
       return RH_OK;
   }
-  rh_print_error("rehearse: --%s has no effect on %s%s; it needs --backend %s\n",
-                 rh_option_name(s.option), names.count > 1 ? "these backends" : backend->name,
+  rh_print_error("rehearse: --%s has no effect on %s%s; it needs --backend %s\n", name.text,
+                 names.count > 1 ? "these backends" : backend->name,
                  names.count ? "" : ", the default",
                  rh_format_backends(s.capabilities, " or ").text);
   return RH_OK;
@@ -55,6 +69,7 @@ static bool asks_more_than(const rh_invocation *cli, rh_option_id option, const 
 
 rh_status rh_check_run_options(rh_invocation *cli) {
   static const scope scopes[] = {{RH_OPT_MACHINE, RH_SIMULATES | RH_IS_REAL},
+                                 {RH_OPT_SET, RH_SIMULATES | RH_IS_REAL},
                                  {RH_OPT_ALGORITHM, RH_SIMULATES | RH_CALLS_NCCL},
                                  {RH_OPT_PROTOCOL, RH_SIMULATES | RH_CALLS_NCCL},
                                  {RH_OPT_SEED, RH_IS_VIRTUAL},
@@ -70,6 +85,7 @@ rh_status rh_check_run_options(rh_invocation *cli) {
 
 rh_status rh_check_bench_options(rh_invocation *cli) {
   static const scope scopes[] = {{RH_OPT_MACHINE, RH_SIMULATES},
+                                 {RH_OPT_SET, RH_SIMULATES},
                                  {RH_OPT_ALGORITHM, RH_SIMULATES | RH_CALLS_NCCL},
                                  {RH_OPT_PROTOCOL, RH_SIMULATES | RH_CALLS_NCCL},
                                  {RH_OPT_TIMING, RH_IS_REAL},

@@ -30,6 +30,7 @@
   X(RH_OPT_GPUS_PER_THREAD, "gpus-per-thread")     \
   X(RH_OPT_HELP, "help")                           \
   X(RH_OPT_ITERS, "iters")                         \
+  X(RH_OPT_JOBS, "jobs")                           \
   X(RH_OPT_JSON, "json")                           \
   X(RH_OPT_JUNIT, "junit")                         \
   X(RH_OPT_LAST, "last")                           \

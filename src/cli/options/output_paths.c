@@ -6,6 +6,7 @@
 
 #include "base/atomic_write.h"
 #include "base/paths.h"
+#include "sweep/axes.h"
 
 typedef struct place {
   char text[2 * PATH_MAX];
@@ -32,13 +33,26 @@ static rh_status keep_apart(const char *path, const char *other, const char *end
              : RH_OK;
 }
 
+static rh_status keep_apart_from_machines(const char *path, const char *list) {
+  for (char name[PATH_MAX]; *list; list += *list == ',') {
+    const size_t length = rh_first_machine_length(list);
+    snprintf(name, sizeof name, "%.*s", (int)length, list);
+    RH_TRY(keep_apart(path, name, ""));
+    list += length;
+  }
+  return RH_OK;
+}
+
 static rh_status check_apart(const rh_invocation *cli, rh_option_id option, const char *path,
                              const char *const *inputs, size_t count) {
-  static const rh_option_id file_options[] = {RH_OPT_MACHINE, RH_OPT_SCHEDULE, RH_OPT_SHRINK,
-                                              RH_OPT_JUNIT, RH_OPT_TRACE};
+  static const rh_option_id file_options[] = {RH_OPT_SCHEDULE, RH_OPT_SHRINK, RH_OPT_JUNIT,
+                                              RH_OPT_TRACE};
   static const char *const database_endings[] = {"", "-journal", "-wal", "-shm", ".lock"};
   for (size_t i = 0; i < count; i++)
     RH_TRY(keep_apart(path, inputs[i], ""));
+  for (size_t i = 0; i < cli->options.count; i++)
+    if (cli->options.items[i].id == RH_OPT_MACHINE && strcmp(path, "/dev/null") != 0)
+      RH_TRY(keep_apart_from_machines(path, cli->options.items[i].value));
   for (size_t i = 0; i < RH_LENGTH(file_options); i++)
     if (option != file_options[i] && strcmp(path, "/dev/null") != 0)
       RH_TRY(keep_apart(path, rh_option_value(cli, file_options[i]), ""));

@@ -2,10 +2,12 @@
 
 #include <string.h>
 
+#include "base/map.h"
 #include "base/suggest.h"
 #include "cli/options/export_flags.h"
 #include "cli/options/shrink_flag.h"
-#include "runtime/job/method.h"
+#include "cli/print/output.h"
+#include "sweep/ranks.h"
 #include "workers/launcher.h"
 #include "workers/mpi_relay.h"
 
@@ -14,7 +16,8 @@ const rh_option rh_run_options_table[] = {
      "mock (default), sim, nccl, mpi, lookalike or stub; several are compared"},
     RH_SCENARIO_OPTIONS,
     RH_MACHINE_OPTIONS,
-    {RH_OPT_SEED, "N", "vary the schedule, and draw the jitter (default 0)"},
+    {RH_OPT_SEED, "N[,N..]", "vary the schedule and the jitter (default 0); 0..9 is a range"},
+    {RH_OPT_JOBS, "N", "members of a sweep that run side by side (default: one a core)", 'j'},
     {RH_OPT_SCHEDULE, "FILE", "replay a failure that check found, on mock or sim"},
     {RH_OPT_NO_RACES, NULL, "do not look for races"},
     {RH_OPT_NO_FOLD, NULL, "simulate every device, and not one of each class"},
@@ -88,11 +91,7 @@ rh_status rh_run_setup_read_options(rh_invocation *cli, const rh_mpi *launcher,
   static const char *const amounts[] = {"sample", "all"};
   const char *record = rh_option_value(cli, RH_OPT_RECORD);
   size_t amount = 0;
-  int64_t seed = 0;
   *setup = (rh_run_setup){
-      .machine = rh_option_value(cli, RH_OPT_MACHINE),
-      .use = {.algorithm = rh_option_value(cli, RH_OPT_ALGORITHM),
-              .protocol = rh_option_value(cli, RH_OPT_PROTOCOL)},
       .launcher = launcher,
       .tag = rh_option_value(cli, RH_OPT_TAG),
       .repeat = 1,
@@ -107,13 +106,10 @@ rh_status rh_run_setup_read_options(rh_invocation *cli, const rh_mpi *launcher,
     RH_TRY(rh_choose(record, "value of --record", amounts, RH_LENGTH(amounts), &amount));
   RH_TRY(rh_option_whole(cli, RH_OPT_REPEAT, 1, &setup->repeat));
   RH_TRY(rh_option_whole(cli, RH_OPT_WARMUP, 0, &setup->warmups));
-  RH_TRY(rh_option_whole(cli, RH_OPT_SEED, 0, &seed));
-  setup->options = (rh_cluster_options){.seed = (uint64_t)seed,
-                                        .record_all = amount == 1,
+  setup->options = (rh_cluster_options){.record_all = amount == 1,
                                         .skips_races = rh_option_value(cli, RH_OPT_NO_RACES),
                                         .no_fold = rh_option_value(cli, RH_OPT_NO_FOLD)};
   RH_TRY(read_limits(cli, &setup->options.limits));
-  RH_TRY(rh_method_parse(setup->use.algorithm, setup->use.protocol, &setup->method));
   RH_TRY(read_timing(cli, &setup->timing));
   RH_TRY(read_assumptions(cli, setup));
   return read_backends(cli, setup);
@@ -129,14 +125,71 @@ static unsigned capabilities_asked(rh_invocation *cli) {
   return capabilities;
 }
 
-rh_status rh_run_on_all_ranks(rh_invocation *cli,
-                              rh_status (*lead)(rh_invocation *cli, const rh_mpi *launcher)) {
+static uint64_t key_of_text(const char *text, uint64_t seed) {
+  return rh_key_of_bytes(text, strlen(text) + 1, seed).low;
+}
+
+// The ranks of a real backend are one job, and only rank 0 records it.
+static uint64_t key_of_command(const rh_invocation *cli, bool is_real) {
+  uint64_t key = 0;
+  for (size_t i = 0; i < cli->operands.count; i++)
+    key = key_of_text(cli->operands.items[i], key);
+  for (size_t i = 0; i < cli->options.count; i++) {
+    const rh_option_id id = cli->options.items[i].id;
+    const bool is_of_output = id == RH_OPT_JUNIT || id == RH_OPT_TRACE || id == RH_OPT_JSON ||
+                              id == RH_OPT_DB || id == RH_OPT_TAG;
+    if (id != RH_OPT_JOBS && !(is_real && is_of_output))
+      key = key_of_text(cli->options.items[i].value, key + id);
+  }
+  return key;
+}
+
+uint64_t rh_command_key(const rh_invocation *cli) {
+  return key_of_command(cli, false);
+}
+
+typedef struct rank_command {
+  uint64_t key;
+  uint64_t is_real;
+} rank_command;
+
+static rh_status work_as_rank(rh_invocation *cli, const rh_mpi *mpi, bool is_real,
+                              rh_rank_work *lead, rh_rank_work *serve) {
+  const rank_command own = {key_of_command(cli, is_real), is_real};
+  rank_command first = own;
+  RH_TRY(rh_launcher_share_command(mpi, &first, sizeof first));
+  if (mpi->rank == 0)
+    return lead(cli, mpi);
+  if (first.is_real)
+    RH_TRY(rh_launcher_relay(mpi));
+  else
+    RH_TRY(own.key == first.key && serve ? serve(cli, mpi) : rh_sweep_serve(mpi, NULL, NULL));
+  if (own.key == first.key)
+    return RH_OK;
+  return is_real ? RH_FAIL(RH_INVALID_ARGUMENT,
+                           "rank %d did not run its command, which differs from rank 0's; on a "
+                           "real backend all ranks are one job",
+                           mpi->rank)
+                 : lead(cli, NULL);
+}
+
+static int combine_exits(int a, int b) {
+  return (int)rh_more_severe_exit((rh_exit)a, (rh_exit)b);
+}
+
+rh_status rh_run_on_all_ranks(rh_invocation *cli, rh_rank_work *lead, rh_rank_work *serve) {
+  const unsigned needs = capabilities_asked(cli);
   rh_mpi mpi;
-  rh_status status = rh_launcher_join(capabilities_asked(cli), &mpi);
-  if (!rh_failed(status) && mpi.rank == 0)
-    status = lead(cli, mpi.table ? &mpi : NULL);
-  else if (!rh_failed(status) && mpi.table)
-    status = rh_launcher_relay(&mpi);
-  rh_launcher_leave(&mpi);
-  return status;
+  rh_status status = rh_launcher_join(needs, &mpi);
+  if (!mpi.table)
+    return rh_failed(status) || mpi.rank > 0 ? status : lead(cli, NULL);
+  if (!rh_failed(status))
+    status = work_as_rank(cli, &mpi, needs & RH_IS_REAL, lead, serve);
+  // A launcher ends the job at the first rank that fails, and reports that one's status.
+  rh_invocation_report(cli, status);
+  rh_invocation_report(cli, rh_output_flush());
+  const int exit = rh_launcher_leave(&mpi, (int)cli->exit, combine_exits);
+  if (mpi.rank == 0 || cli->exit != RH_EXIT_AS_EXPECTED)
+    rh_invocation_note(cli, (rh_exit)exit);
+  return RH_OK;
 }

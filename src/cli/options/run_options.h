@@ -9,11 +9,11 @@
 // Entries for a command's table of options.
 // clang-format off
 #define RH_MACHINE_OPTIONS                                                              \
-  {RH_OPT_MACHINE, "M", "what sim simulates: a preset's name or a machine file"},            \
-  {RH_OPT_ALGORITHM, "A", "force ring, tree, nvls or nvlstree, on sim and nccl"},            \
-  {RH_OPT_PROTOCOL, "P", "force ll, ll128 or simple, likewise"}
+  {RH_OPT_MACHINE, "M[,M..]", "what sim simulates: presets or machine files"},               \
+  {RH_OPT_ALGORITHM, "A[,A..]", "force ring, tree, nvls or nvlstree, on sim and nccl"},      \
+  {RH_OPT_PROTOCOL, "P[,P..]", "force ll, ll128 or simple, likewise"}
 #define RH_SCENARIO_OPTIONS                                                             \
-  {RH_OPT_SET, "K=V[,V..]", "override a parameter; several values make a sweep"},            \
+  {RH_OPT_SET, "K=V[,V..]", "override a parameter, or a figure such as nic.count; a list sweeps"}, \
   {RH_OPT_ASSUME, "K=V[,..]", "override an assumption, such as kernel_overlap or runtime_connect"}
 #define RH_TIMING_OPTION                                                                \
   {RH_OPT_TIMING, "WHAT", "what a real backend times: each op (default), each graph, or none"}
@@ -24,12 +24,18 @@
 
 extern const rh_option rh_run_options_table[];
 
+// It leaves out the options that take lists, which parameter_sweep.h reads.
 rh_status rh_run_setup_read_options(rh_invocation *cli, const rh_mpi *launcher,
                                     rh_run_setup *setup);
 
-// Calls `lead` on rank 0 of a launcher, while the other ranks look after its workers, or with NULL
-// if there is no launcher.
-rh_status rh_run_on_all_ranks(rh_invocation *cli,
-                              rh_status (*lead)(rh_invocation *cli, const rh_mpi *launcher));
+// Covers what the command line asks for.
+uint64_t rh_command_key(const rh_invocation *cli);
+
+typedef rh_status rh_rank_work(rh_invocation *cli, const rh_mpi *launcher);
+
+// Calls `lead` on rank 0 of a launcher, or with NULL in a process that works alone, as a rank with
+// a command of its own does. The other ranks look after the workers of a real backend, or else call
+// `serve`, which may be NULL.
+rh_status rh_run_on_all_ranks(rh_invocation *cli, rh_rank_work *lead, rh_rank_work *serve);
 
 #endif

@@ -16,9 +16,8 @@ enum {
 static rh_status check_setup(const rh_run_setup *setup, size_t scenarios) {
   if (scenarios > 1)
     return RH_FAIL(RH_INVALID_ARGUMENT, "it takes one scenario, and there are %zu", scenarios);
-  for (size_t i = 0; i < setup->backends.count; i++)
-    if (rh_backend_has(setup->backends.items[i], RH_IS_VIRTUAL))
-      return RH_OK;
+  if (rh_run_setup_has_backend(setup, RH_IS_VIRTUAL))
+    return RH_OK;
   return RH_FAIL(RH_INVALID_ARGUMENT,
                  "a real backend cannot tell one hang from another; add mock or sim to --backend");
 }
@@ -36,8 +35,13 @@ rh_status rh_shrink_flag_read(rh_invocation *cli, const rh_run_setup *setup, con
 
 // The command that shows the failure repeats the options for which a scenario has no key.
 static rh_string_builder command_of(rh_invocation *cli, const rh_failure *failure) {
-  static const rh_option_id options[] = {RH_OPT_SEED, RH_OPT_ALGORITHM, RH_OPT_PROTOCOL,
-                                         RH_OPT_MACHINE};
+  const rh_run_setup *setup = failure->run->setup;
+  const rh_short_string seed = rh_format("%" PRIu64, setup->options.seed);
+  const rh_setting options[] = {
+      {"seed", rh_option_value(cli, RH_OPT_SEED) ? seed.text : NULL},
+      {"algorithm", setup->use.algorithm},
+      {"protocol", setup->use.protocol},
+      {"machine", rh_shrunk_needs_machine(failure->run) ? setup->machine : NULL}};
   rh_string_builder command = {.arena = &cli->arena};
   rh_append(&command, "rehearse %s", failure->backend ? "run" : "check");
   if (failure->backend && failure->backend != RH_DEFAULT_BACKEND)
@@ -45,11 +49,15 @@ static rh_string_builder command_of(rh_invocation *cli, const rh_failure *failur
   if (rh_option_value(cli, RH_OPT_NO_RACES))
     rh_append(&command, " --no-races");
   for (size_t i = 0; i < RH_LENGTH(options); i++) {
-    const char *value = rh_option_value(cli, options[i]);
-    if (!value || (options[i] == RH_OPT_MACHINE && !rh_shrunk_needs_machine(failure->run)))
+    if (!options[i].value)
       continue;
-    rh_append(&command, " --%s", rh_option_name(options[i]));
-    rh_append_word(&command, value);
+    rh_append(&command, " --%s", options[i].name);
+    rh_append_word(&command, options[i].value);
+  }
+  for (size_t i = 0; i < setup->figures.count; i++) {
+    const rh_setting *figure = &setup->figures.items[i];
+    rh_append(&command, " --set");
+    rh_append_word(&command, rh_format("machine.%s=%s", figure->name, figure->value).text);
   }
   return command;
 }

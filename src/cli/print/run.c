@@ -61,8 +61,11 @@ void rh_print_options(const json_t *run, rh_printer *print) {
 void rh_print_title(rh_style style, const char *verdict, const json_t *run) {
   const rh_short_string parameters = rh_format_run_parameters(run);
   rh_print_styled(style, verdict);
-  rh_print("  %s%s%s%s", rh_row_text(run, "scenario"), *parameters.text ? " (" : "",
-           parameters.text, *parameters.text ? ")" : "");
+  const char *member = rh_row_text(run, "member");
+  rh_print("  %s", rh_row_text(run, "scenario"));
+  if (*parameters.text || member)
+    rh_print(" (%s%s%s)", parameters.text, *parameters.text && member ? " " : "",
+             member ? member : "");
 }
 
 // The first expectation that has the run's own verdict.

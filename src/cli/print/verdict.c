@@ -1,5 +1,7 @@
 #include "cli/print/verdict.h"
 
+#include "backends/backends.h"
+
 static const struct {
   const char *word;
   rh_style style;
@@ -24,8 +26,7 @@ rh_exit rh_exit_of_verdict(rh_verdict verdict) {
 }
 
 rh_exit rh_exit_of(const rh_result *result) {
-  const bool has_broken = result->code == RH_UNIMPLEMENTED || result->code == RH_UNAVAILABLE;
-  return has_broken && !result->passed ? RH_EXIT_FAILED
+  return rh_backend_has_failed(result) ? RH_EXIT_FAILED
                                        : rh_exit_of_verdict(rh_result_verdict(result));
 }
 
