@@ -80,6 +80,9 @@ class Values(Case):
         for comment in ("tensor", "number", "collective", "pickle", "size"):
             self.assertIn(line_of("values.py", comment), json.dumps(run["expectations"]))
 
+    def test_what_pytorch_itself_reads_does_not_count(self):
+        self.assert_passes(played(2, "values.py", "libraries"))
+
     def test_experts_are_inconclusive(self):
         run = played(2, "train.py", "experts")
         self.assertEqual(run["status"], 3, run)

@@ -10,6 +10,7 @@ import time
 import torch
 import torch.distributed as dist
 from torch import nn
+from torch.distributed import checkpoint
 
 rank, world = int(os.environ["RANK"]), int(os.environ["WORLD_SIZE"])
 torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))
@@ -71,10 +72,23 @@ def files():
     dist.all_reduce(loss.detach())
     if rank == 0:
         torch.save({"step": 7, "loss": loss.item()}, "kept.pt")
-        torch.save(model.state_dict(), "hollow.pt")
+        torch.save(model.state_dict(), "draft.pt")
+        os.replace("draft.pt", "hollow.pt")
     dist.barrier()
     model.load_state_dict(torch.load("hollow.pt"))
     assert torch.load("kept.pt")["step"] == 7
+
+
+def libraries():
+    nn.init.trunc_normal_(model.weight)
+    nn.SyncBatchNorm(8).cuda()(torch.randn(1024, 8, device="cuda")).sum().backward()
+    encoder = nn.TransformerEncoder(nn.TransformerEncoderLayer(16, 2), 1, enable_nested_tensor=False).cuda()
+    encoder(torch.randn(512, 1, 16, device="cuda"), nn.Transformer.generate_square_subsequent_mask(512, "cuda"))
+    assert (torch.randint(1, 9, (8, 4096)).cuda() != 0).sum() == 8 * 4096
+    dist.all_reduce(torch.FloatTensor([loss.item()]).cuda())
+    checkpoint.save(model.state_dict(), checkpoint_id="sharded")
+    checkpoint.load(model.state_dict(), checkpoint_id="sharded")
+    assert not os.listdir("sharded")
 
 
 def steered():

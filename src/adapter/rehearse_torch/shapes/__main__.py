@@ -1,6 +1,5 @@
 """The fork server. It takes the place of a job's first Python process, and imports PyTorch once for all ranks."""
 
-import contextlib
 import gc
 import os
 import signal
@@ -11,6 +10,7 @@ from typing import NoReturn
 import torch
 import torch._dynamo  # every optimizer imports it
 
+from . import checkpoints
 from .command import parse
 from .player import Player
 from .scheduler import Job, Scheduler, forget_openmp
@@ -44,9 +44,7 @@ def main() -> None:
         gc.freeze()  # a collection in a rank would copy all the pages that it visits
 
     def end(status: int) -> NoReturn:
-        for link in folder.glob("saved*.link"):
-            with contextlib.suppress(OSError):
-                link.readlink().unlink()
+        checkpoints.delete_hollow(folder)
         forget_openmp(os.getpid())
         os._exit(status)  # taking PyTorch down costs a second
 

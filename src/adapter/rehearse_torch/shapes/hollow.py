@@ -19,9 +19,10 @@ from ..operators import Operation, tensors_in
 from ..transport import HOST
 from . import unknown
 
-# Integers are indices, counts and pickles, which programs need. Floats and masks seldom are.
+# Integers are indices, counts, masks and pickles, which programs need. Floats seldom are, and random ones least.
 _MOST_INTEGERS = 1 << 21
-_MOST_FLOATS = 1 << 12
+_MOST_FLOATS = 1 << 16
+_MOST_RANDOM_FLOATS = 1 << 12
 _META = memory.Device("meta")
 _MAP_NORESERVE = 0x4000
 _SKIPPED = 0x5EED  # the top bits of the seed of a generator some of whose draws were skipped
@@ -50,9 +51,10 @@ def learn(learned: list[tuple[Any, _Plan]]) -> None:
             operators._operator(torch._library.utils.lookup_op(name))
 
 
-def is_small(count: int, dtype: torch.dtype) -> bool:
-    is_integer = not (dtype.is_floating_point or dtype.is_complex or dtype is torch.bool)
-    return count <= (_MOST_INTEGERS if is_integer else _MOST_FLOATS)
+def is_small(tensor: Tensor, is_random: bool) -> bool:
+    if not (tensor.dtype.is_floating_point or tensor.dtype.is_complex):
+        return bool(tensor.numel() <= _MOST_INTEGERS)
+    return bool(tensor.numel() <= (_MOST_RANDOM_FLOATS if is_random else _MOST_FLOATS))
 
 
 def allocate(shape: tuple[int, ...], stride: tuple[int, ...], dtype: torch.dtype) -> Tensor:
@@ -116,7 +118,8 @@ def _make_plan(operation: Operation) -> _Plan:
     outputs = tensors_in([result]) + operation._replace(args=args, kwargs=kwargs).written()
     is_light = operation.operator.name not in kernels.HEAVY
     return _Plan(
-        tree_map_only(Tensor, describe, result), is_light and all(is_small(t.numel(), t.dtype) for t in outputs)
+        tree_map_only(Tensor, describe, result),
+        is_light and all(is_small(t, operation.operator.is_random) for t in outputs),
     )
 
 

@@ -26,7 +26,7 @@ from .. import failures, journal, transport
 from ..patching import Function, replace_everywhere, wraps
 from ..source import is_users, source
 from ..transport import Report
-from . import hollow, reading, unknown
+from . import checkpoints, harmless, hollow, reading, unknown
 from .command import Command
 from .rank import Rank
 from .scheduler import Ending, Message
@@ -47,7 +47,9 @@ class Player:
         self._rank = transport.current = Rank()
         self._journal = journal.install(str(folder), ".journal")
         self._rank.ask, self._rank.end, unknown.hooks.doubt = self._tell, self._end, self._doubt
-        reading.install(folder, lambda: self._tell(None))
+        reading.install()
+        harmless.install()
+        checkpoints.install(folder, lambda: self._tell(None))
         self._install()
 
     def _install(self) -> None:
@@ -123,6 +125,8 @@ class Player:
 
     def _end(self, kind: Report | None, text: str = "", line: str = "", trace: str = "") -> NoReturn:
         """A failure that follows a doubt or a missing value says nothing of the job."""
+        if kind == "error" and unknown.IN_EXCEPTIONS.search(text):
+            kind, text = "inconclusive", f"it needs a value that was never computed, and {text}"
         ending = Ending(has_doubts=bool(kind or self._doubts))
         if not kind:
             self._journal.end(self._command.size)

@@ -80,11 +80,12 @@ class Rank:
         assert tensor is not None
         ends = {"send": (group.position, call.peer), "recv": (call.peer, group.position)}.get(call.kind)
         is_one_way = bool(ends) or call.kind == "broadcast"
-        self._turns[group.name, ends] += 1
-        key = (group.name, ends, self._turns[group.name, ends])
+        sequence = (group.name, ends, call.kind == "recv")  # a rank may send to itself
+        self._turns[sequence] += 1
+        key = (group.name, ends, self._turns[sequence])
         signature = (ends or (call.kind, call.op, call.peer), str(tensor.dtype), tensor.numel())
         ranks = [group.ranks[call.peer]] if is_one_way else group.ranks
-        if not hollow.is_small(tensor.numel(), tensor.dtype) or tensor.nbytes * len(ranks) > _MOST_EXCHANGED:
+        if not hollow.is_small(tensor, is_random=True) or tensor.nbytes * len(ranks) > _MOST_EXCHANGED:
             return None, Part(signature, None)
         gives = call.kind != "recv" and (call.kind != "broadcast" or call.peer == group.position)
         is_known = gives and hollow.is_known(tensor)

@@ -1,10 +1,6 @@
 """Carries what is unknown from tensors to Python's numbers, texts and pickles, and back."""
 
-import os
-import shutil
 import sys
-from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import torch
@@ -47,13 +43,23 @@ def unknown_tensor(shape: tuple[int, ...], dtype: torch.dtype, device: str, requ
     return tensor.requires_grad_(requires_grad)
 
 
+def _construct(constructor: Function, *args: Any, **options: Any) -> Any:
+    if not args or isinstance(args[0], Tensor) or not _holds_unknown(args[0]):
+        return constructor(*args, **options)
+    zeros = tree_map(lambda value: 0.0 if value is UNKNOWN or isinstance(value, Tensor) else value, args[0])
+    tensor = constructor(zeros, *args[1:], **options)
+    hollow.forget(tensor)
+    return tensor
+
+
 def _with_unknown_scalars(_: type, function: Function, types: Any, args: Any = (), kwargs: Any = None) -> Any:
     scalar = unknown_tensor((), torch.float32, "cpu", False)
     args, kwargs = tree_map(lambda value: scalar if value is UNKNOWN else value, (args, kwargs or {}))
     return function(*args, **kwargs)
 
 
-def _install_numbers() -> None:
+def install() -> None:
+    unknown.install()
     unknown.hooks.as_number = lambda value: UNKNOWN if isinstance(value, Tensor) and _is_unknown(value) else value
     unknown.Unknown.__torch_function__ = classmethod(_with_unknown_scalars)  # type: ignore[attr-defined]
 
@@ -80,14 +86,8 @@ def _install_numbers() -> None:
         listed = _listed(tuple(tensor.shape))
         return listed if original.__name__ == "tolist" else __import__("numpy").array(listed, dtype=object)
 
-    @wraps(torch, "tensor", "as_tensor")
-    def _(original: Function, *args: Any, **options: Any) -> Any:
-        if not args or isinstance(args[0], Tensor) or not _holds_unknown(args[0]):
-            return original(*args, **options)
-        zeros = tree_map(lambda value: 0.0 if value is UNKNOWN or isinstance(value, Tensor) else value, args[0])
-        tensor = original(zeros, *args[1:], **options)
-        hollow.forget(tensor)
-        return tensor
+    wraps(torch, "tensor", "as_tensor")(_construct)
+    unknown.hooks.construct = _construct
 
     @wraps(torch, "full")
     def _(original: Function, *args: Any, **options: Any) -> Any:
@@ -97,56 +97,10 @@ def _install_numbers() -> None:
         hollow.forget(tensor)
         return tensor
 
-    # Only the CPU's kernel reads the indices on the host, to check them.
-    @wraps(torch.nn.functional, "one_hot")
-    def _(original: Function, tensor: Tensor, num_classes: int = -1) -> Any:
-        if num_classes < 0 or hollow.is_known(tensor):
-            return original(tensor, num_classes)
-        return tensor.new_zeros((*tensor.shape, num_classes)).scatter_(-1, tensor.unsqueeze(-1), 1)
-
-
-def _install_checkpoints(folder: Path, pause: Callable[[], None]) -> None:
-    """A checkpoint with no values never replaces a file, and is deleted at the end by way of its link in `folder`."""
-    torch.serialization.add_safe_globals([unknown_tensor, unknown.unpickle])
-
-    def stand_in(path: Any) -> Path:
-        return folder / f"saved{hash(os.path.abspath(path))}"
-
     @wraps(Tensor, "__reduce_ex__")
     def _(original: Function, tensor: Tensor, protocol: int) -> Any:
         if type(tensor) is not Tensor or not _is_unknown(tensor):
             return original(tensor, protocol)
         return unknown_tensor, (tuple(tensor.shape), tensor.dtype, tensor.device.type, tensor.requires_grad)
 
-    @wraps(torch, "save")
-    def _(original: Function, obj: Any, f: Any, *args: Any, **options: Any) -> None:
-        if not isinstance(f, (str, os.PathLike)):
-            return original(obj, f, *args, **options)  # type: ignore[no-any-return]
-        draft, link = folder / f"draft{os.getpid()}", stand_in(f).with_suffix(".link")
-        original(obj, draft, *args, **options)
-        is_hollow = __package__.encode() in draft.read_bytes()  # their pickles name a function of ours
-        draft.rename(stand_in(f))
-        if is_hollow and os.path.lexists(f) and not link.is_symlink():
-            return None
-        pause()  # a rank that has not begun must not find the file, and resume from it
-        if is_hollow and not link.is_symlink():
-            link.symlink_to(os.path.abspath(f))
-        shutil.copyfile(stand_in(f), f)
-        return None
-
-    @wraps(torch, "load")
-    def _(original: Function, f: Any, *args: Any, **options: Any) -> Any:
-        if not isinstance(f, (str, os.PathLike)):
-            return original(f, *args, **options)
-        if not os.path.exists(f) and not stand_in(f).exists():
-            pause()  # another rank may be about to save it
-        path = stand_in(f) if stand_in(f).exists() else f
-        with open(path, "rb") as file:  # a real checkpoint is mapped, since it may be larger than memory
-            options.setdefault("mmap", path is f and file.read(2) == b"PK")
-        return original(path, *args, **options)
-
-
-def install(folder: Path, pause: Callable[[], None]) -> None:
-    unknown.install()
-    _install_numbers()
-    _install_checkpoints(folder, pause)
+    torch.serialization.add_safe_globals([unknown_tensor, unknown.unpickle])

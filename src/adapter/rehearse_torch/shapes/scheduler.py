@@ -12,7 +12,7 @@ import shutil
 import signal
 import sys
 import traceback
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Hashable
 from multiprocessing.connection import Connection, Pipe, wait
 from pathlib import Path
@@ -21,6 +21,7 @@ from typing import Any, NamedTuple, NoReturn
 from .board import Answer, Board, NoAnswer, Post, Question
 
 MOST_ALIVE = int(os.environ.get("REHEARSE_RANKS_ALIVE", "32"))
+_MOST_RERUNS = 20
 
 
 class Ending(NamedTuple):
@@ -78,10 +79,11 @@ class Scheduler:
         self._waiting: list[_Run] = []
         self._ended: dict[int, _Run] = {}
         self._posted: dict[int, set[Hashable]] = {}
-        self._has_failed = self._has_saved = False
+        self._reruns: Counter[int] = Counter()
+        self._is_over = self._has_saved = False
 
     def run(self) -> None:
-        while not self._has_failed:
+        while not self._is_over:
             while self._queue and len(self._running) < self._width and self._has_room():
                 self._start(self._queue.popleft())
             if self._running:
@@ -95,7 +97,7 @@ class Scheduler:
         for run in [*self._running.values(), *self._waiting]:
             self._kill(run)
         for _, run in sorted(self._ended.items()):
-            if not self._has_failed:
+            if not self._is_over:
                 self._accept(run)
 
     def _has_room(self) -> bool:
@@ -176,7 +178,7 @@ class Scheduler:
     def _accept(self, run: _Run) -> None:
         ending = run.request
         assert isinstance(ending, Ending)
-        if self._has_failed:
+        if self._is_over:
             return
         for descriptor, stream in ((1, sys.stdout), (2, sys.stderr)) if self._guesses else ():
             with self._path(run.rank, str(descriptor)).open("rb") as held:
@@ -190,7 +192,7 @@ class Scheduler:
         elif ending.failure is not None:
             print(ending.failure, end="", file=sys.stderr, flush=True)
             self._job.remark(journal, "failure", ending.source, ending.summary)
-            self._has_failed = True
+            self._is_over = True
         journal.rename(self._job.folder / str(run.rank))
 
     def _resume(self, run: _Run, answer: Answer | None) -> None:
@@ -222,6 +224,14 @@ class Scheduler:
 
     def _run_again(self, is_due: Callable[[_Run], bool]) -> bool:
         due = [run for run in [*self._ended.values(), *self._waiting] if is_due(run)]
+        for run in due:
+            self._reruns[run.rank] += 1
+            if self._reruns[run.rank] > _MOST_RERUNS:
+                text = "the values that it needs of other ranks do not settle"
+                self._job.remark(self._path(run.rank, "journal"), "doubt", "", text)
+                self._path(run.rank, "journal").rename(self._job.folder / str(run.rank))
+                self._is_over = True
+                return True
         for run in sorted(due, key=lambda run: run.rank):
             self._kill(run)
             if self._ended.pop(run.rank, None) is None:

@@ -19,6 +19,8 @@ from ..patching import Function, wraps
 
 STEERS = "a value that was never computed could steer the program"
 _LOGGERS = re.compile(r"(logging|tqdm|wandb|mlflow|rich|tensorboardX?|torch\.utils\.tensorboard)(\.|$)")
+# An exception with one of these texts comes of an unknown value.
+IN_EXCEPTIONS = re.compile(r"(['.]|type |not |got )Unknown\b|'\?'|numpy\.object_|dtype\('O'\)|float NaN")
 _UNARY = "neg pos abs invert round floor ceil trunc"
 _COMPARISONS = "eq ne lt le gt ge"
 _BINARY = "add sub mul truediv floordiv mod pow and or xor lshift rshift"
@@ -28,6 +30,7 @@ _CONVERSIONS = ("float", "int", "bool", "min", "max")
 class hooks:
     doubt: Callable[[str], None]  # may end the rank; if not, the value is taken to be false or 1
     as_number: Callable[[Any], Any]  # gives UNKNOWN for a tensor that is, and anything else as it is
+    construct: Function  # calls a tensor's constructor on data that may be unknown
 
 
 @functools.cache
@@ -91,7 +94,7 @@ class Unknown:
             return NotImplemented
         return self
 
-    is_integer = item = sqrt = exp = log = conjugate = _same
+    is_integer = item = conjugate = sqrt = exp = log = log2 = log10 = rint = _same  # NumPy calls these
 
 
 UNKNOWN = Unknown()
@@ -122,6 +125,8 @@ def _call(function: Function, /, *arguments: Any, **options: Any) -> Any:
 def _convert(function: Function, /, *arguments: Any, **options: Any) -> Any:
     if any(function is getattr(builtins, name) for name in _CONVERSIONS):
         return _call(function, *arguments, **options)
+    if isinstance(function, type) and function.__module__ in ("torch", "torch.cuda"):
+        return hooks.construct(function, *arguments, **options)
     return function(*arguments, **options)
 
 
@@ -129,7 +134,9 @@ def compile_passing_unknowns(source: bytes, path: str) -> CodeType:
     """Python makes float(x) a float whatever x is, so such calls are redirected in the source."""
     tree = ast.parse(source, path)
     for node in ast.walk(tree):
-        if isinstance(node, ast.Call) and getattr(node.func, "id", None) in _CONVERSIONS:
+        if isinstance(node, ast.Call) and (
+            getattr(node.func, "id", None) in _CONVERSIONS or getattr(node.func, "attr", "").endswith("Tensor")
+        ):
             node.args.insert(0, node.func)
             node.func = ast.copy_location(ast.Name("__rehearse_convert__", ast.Load()), node.func)
     return compile(tree, path, "exec", dont_inherit=True)
