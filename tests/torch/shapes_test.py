@@ -90,7 +90,8 @@ class Values(Case):
 
     def test_checkpoints_without_values_leave_the_disk_as_it_was(self):
         (SCRATCH / "kept.pt").write_text("trained")
-        self.assert_passes(played(4, "values.py", "files", alive=2))
+        self.assert_passes(played(3, "values.py", "resumed", alive=2))
+        self.assert_passes(played(2, "values.py", "loaded"))
         self.assertEqual((SCRATCH / "kept.pt").read_text(), "trained")
         self.assertFalse((SCRATCH / "hollow.pt").exists())
 

@@ -175,6 +175,7 @@ class Journal:
     def launch(self, communicator: int, stream: int, calls: Sequence[Call], name: str) -> None:
         group = self._communicators[communicator][0]
         lines: list[str] = []
+        dummies: list[list[int]] = []
         for call in calls:
             is_root = call.peer == self._groups[group][1]
             read = tensors_in([call.input] if call.kind != "broadcast" or is_root else [])
@@ -183,6 +184,10 @@ class Journal:
             first, *_, last = tensors_in([call.input, call.output]) * 2
             sizes = (group, int(bool(lines)), call.peer, first.numel(), last.numel())
             accesses = writes if reads[:3] == writes[:3] and call.kind != "all_to_all" else reads + writes
+            # PyTorch's pipelines connect by receiving several dummies at once into one element.
+            if first.numel() == 1 and call.kind == "recv":
+                accesses = [] if accesses in dummies else accesses
+                dummies.append(accesses)
             place = self.name_stream(stream)
             lines.append(self._line(call.kind, place, (*sizes, *accesses), call.op, kernels.TYPES[first.dtype]))
         self._add(*lines)

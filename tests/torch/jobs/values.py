@@ -67,7 +67,7 @@ def exchanged():
     print(f"rank {rank} is done")
 
 
-def files():
+def resumed():
     assert not os.path.exists("hollow.pt")
     dist.all_reduce(loss.detach())
     if rank == 0:
@@ -75,8 +75,12 @@ def files():
         torch.save(model.state_dict(), "draft.pt")
         os.replace("draft.pt", "hollow.pt")
     dist.barrier()
-    model.load_state_dict(torch.load("hollow.pt"))
     assert torch.load("kept.pt")["step"] == 7
+
+
+def loaded():
+    resumed()
+    model.load_state_dict(torch.load("hollow.pt"))
 
 
 def libraries():
