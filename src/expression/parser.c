@@ -8,7 +8,8 @@
 // Parsing and evaluation both recurse, so both depths are bounded.
 enum {
   MAX_NESTING = 128,
-  MAX_HEIGHT = 4096
+  MAX_HEIGHT = 4096,
+  MAX_DEFINED_CHARACTERS = 1 << 18 // since a definition can double the one before it
 };
 
 enum {
@@ -43,6 +44,8 @@ typedef struct parser {
   const rh_scope *names;
   const char *at;
   int depth;
+  bool is_in_definition;
+  size_t defined_characters; // that were parsed in place of names
   // The last division, whose operands `ceil` needs even after they were folded.
   const rh_expression *quotient;
   const rh_expression *dividend;
@@ -154,6 +157,35 @@ static rh_status parse_call(parser *p, const char *name, size_t length, rh_expre
                     (int)length, name);
 }
 
+static rh_status parse_definition(parser *p, const char *text, rh_expression **result) {
+  const char *after_name = p->at;
+  p->defined_characters += strlen(text);
+  if (p->defined_characters > MAX_DEFINED_CHARACTERS)
+    return RH_FAIL_AT(text, "written out, it is past the limit of %d characters",
+                      MAX_DEFINED_CHARACTERS);
+  p->at = text;
+  RH_TRY(parse_choice(p, result));
+  if (*p->at)
+    return rh_expected(p->at, "an operator");
+  p->at = after_name;
+  return RH_OK;
+}
+
+// A definition's text is a copy, so its faults are blamed on the name in the caller's own text.
+static rh_status parse_defined_name(parser *p, const char *name, size_t length, const char *text,
+                                    rh_expression **result) {
+  const bool is_inner = p->is_in_definition;
+  p->is_in_definition = true;
+  const rh_status status = parse_definition(p, text, result);
+  p->is_in_definition = is_inner;
+  if (is_inner || status.code != RH_INVALID_ARGUMENT)
+    return status;
+  const rh_status blamed =
+      RH_FAIL_AT(name, "in '%.*s' of 'let': %s", (int)length, name, rh_status_message(status));
+  rh_status_free(status);
+  return blamed;
+}
+
 static rh_status parse_name(parser *p, rh_expression **result) {
   const char *name = p->at + (*p->at == '.'); // YAML writes .inf and .nan
   const size_t length = rh_name_length(name);
@@ -165,6 +197,8 @@ static rh_status parse_name(parser *p, rh_expression **result) {
 
   rh_resolved_name meaning;
   RH_TRY(rh_scope_find(p->names, name, length, &meaning));
+  if (meaning.definition)
+    return parse_defined_name(p, name, length, meaning.definition, result);
   RH_TRY(RH_NEW(p->arena, *result, 1));
   if (meaning.is_constant)
     (*result)->constant = meaning.value;

@@ -88,9 +88,13 @@ rh_status rh_scope_find(const rh_scope *names, const char *text, size_t length,
       return RH_OK;
     }
   }
+  const rh_key key = rh_key_of_bytes(text, length, 0);
+  *meaning =
+      (rh_resolved_name){names->constants ? rh_map_get(&names->constants->definitions, key) : NULL};
+  if (meaning->definition)
+    return RH_OK;
   const rh_constant *constant =
-      names->constants ? rh_map_get(&names->constants->by_name, rh_key_of_bytes(text, length, 0))
-                       : NULL;
+      names->constants ? rh_map_get(&names->constants->by_name, key) : NULL;
   for (size_t i = 0; !constant && i < RH_LENGTH(literals); i++)
     if (strncasecmp(text, literals[i].name, length) == 0 && !literals[i].name[length])
       constant = &literals[i];
@@ -125,4 +129,14 @@ rh_status rh_constants_add(rh_constants *constants, rh_arena *arena, const char 
   RH_TRY(rh_arena_copy_string(arena, name, &constant->name));
   constant->value = value;
   return RH_PUSH(arena, constants->all, constant);
+}
+
+rh_status rh_constants_define(rh_constants *constants, rh_arena *arena, const char *name,
+                              const char *text) {
+  RH_TRY(rh_name_check(name));
+  if (rh_constants_have(constants, name))
+    return RH_FAIL_AT(name, "'%s' is defined already", name);
+  char *copy = rh_arena_copy_text(arena, text, strlen(text));
+  RH_TRY(rh_allocated(copy));
+  return rh_map_put(&constants->definitions, arena, rh_key_of_text(name), copy);
 }

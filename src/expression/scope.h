@@ -34,6 +34,7 @@ typedef struct rh_constant {
 typedef struct rh_constants {
   rh_map by_name;
   RH_VECTOR(const rh_constant *) all;
+  rh_map definitions; // by name: the text of an expression, which is parsed wherever it is named
 } rh_constants;
 
 typedef struct rh_loop {
@@ -51,6 +52,7 @@ typedef struct rh_scope {
 } rh_scope;
 
 typedef struct rh_resolved_name {
+  const char *definition; // if not NULL, the rest is unset
   bool is_constant;
   rh_number value;
   uint32_t variable;
@@ -76,5 +78,9 @@ rh_constant *rh_constants_find(const rh_constants *constants, const char *name);
 bool rh_constants_have(const rh_constants *constants, const char *name);
 rh_status rh_constants_add(rh_constants *constants, rh_arena *arena, const char *name,
                            rh_number value);
+
+// Gives a name to an expression that may use variables. Both texts are copied.
+rh_status rh_constants_define(rh_constants *constants, rh_arena *arena, const char *name,
+                              const char *text);
 
 #endif

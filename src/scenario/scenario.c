@@ -22,7 +22,7 @@ static rh_status check_top_level(const rh_document *document) {
   static const char *const keys[] = {"scenario", "name",      "description", "params",  "require",
                                      "devices",  "processes", "machine",     "cliques", "buffers",
                                      "thunks",   "programs",  "acquire",     "expect",  "faults",
-                                     "assume",   "memory",    NULL};
+                                     "assume",   "memory",    "let",         NULL};
   const rh_node *root = document->root;
   if (root->form != RH_MAP)
     return RH_FAIL_NODE(document, root,
@@ -170,10 +170,27 @@ static rh_status check_requirements(rh_reader *reader) {
   return RH_OK;
 }
 
+static rh_status read_definitions(const rh_reader *reader) {
+  const rh_node *map = rh_node_get(reader->root, "let");
+  if (map)
+    RH_TRY(rh_node_expect(reader->document, map, RH_MAP, "'let'"));
+  for (size_t i = 0; map && i < map->count; i++) {
+    const rh_node *key = rh_node_key(map, i);
+    const rh_node *value = rh_node_value(map, i);
+    RH_TRY(rh_node_check_comma(reader->document, map, i));
+    RH_TRY(rh_node_expect(reader->document, value, RH_SCALAR, "a definition"));
+    RH_TRY_AT(
+        reader, key,
+        rh_constants_define(&reader->job->constants, reader->job->arena, key->text, value->text));
+  }
+  return RH_OK;
+}
+
 static rh_status read_job(rh_reader *reader, const rh_setting *settings, size_t setting_count) {
   RH_TRY(read_parameters(reader, settings, setting_count));
   RH_TRY(check_requirements(reader));
   RH_TRY(rh_read_devices(reader));
+  RH_TRY(read_definitions(reader));
   RH_TRY(rh_read_cliques(reader));
   RH_TRY(rh_read_buffers(reader));
   RH_TRY(rh_read_programs(reader));

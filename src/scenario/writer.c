@@ -6,9 +6,9 @@
 #include "yaml/emitter.h"
 
 static const char *const sections[] = {
-    "scenario",  "name",     "description", "params", "require", "devices",
-    "processes", "machine",  "acquire",     "assume", "cliques", "buffers",
-    "thunks",    "programs", "memory",      "faults", "expect"};
+    "scenario",  "name",    "description", "params", "require", "devices",
+    "processes", "machine", "acquire",     "assume", "let",     "cliques",
+    "buffers",   "thunks",  "programs",    "memory", "faults",  "expect"};
 
 static size_t section_of(const rh_part *part) {
   size_t section = 0;

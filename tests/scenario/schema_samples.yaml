@@ -3,7 +3,7 @@
 base: {scenario: 1, devices: 1, thunks: []}
 buffers: {x: {count: 1}} # for the entries of `thunks`
 scenarios:
-  - {name: a, description: b, params: {n: 1}, processes: 1, acquire: lazy}
+  - {name: a, description: b, params: {n: 1}, let: {m: n}, processes: 1, acquire: lazy}
   - devices: {replicas: 1, partitions: 1, assignment: [[0]]}
   - cliques: {a: [[0]], b: "[1,1]<=[1]"}
   - cliques: {a: {groups: [[0]], mode: cross_replica, split_from: world, id: 1}}

@@ -3,8 +3,6 @@
 #include <assert.h>
 #include <inttypes.h>
 
-#define RANK RH_LLM_PIPELINE_RANK
-
 static void add(rh_llm_buffers *buffers, rh_llm_memory_part part, const char *name,
                 const char *type, const char *count) {
   assert(buffers->count < RH_LENGTH(buffers->items));
@@ -13,7 +11,7 @@ static void add(rh_llm_buffers *buffers, rh_llm_memory_part part, const char *na
 
 // The most weights that the device gathers or reduces in one call, or its shard of them.
 static const char *largest_message(const rh_llm_generator *g, bool is_shard) {
-  const char *most = g->is_pipelined ? "(" RANK " == 0 || " RANK " == pp - 1) * embedding_weights"
+  const char *most = g->is_pipelined ? "(pp_rank == 0 || pp_rank == pp - 1) * embedding_weights"
                                      : "embedding_weights";
   if (g->has_dense_layers)
     most = RH_LLM_TEXT(g, "max(%s, layer_weights)", most);
@@ -27,17 +25,17 @@ static const char *largest_message(const rh_llm_generator *g, bool is_shard) {
 }
 
 static void add_model_state(const rh_llm_generator *g, rh_llm_buffers *b) {
-  const char *whole = rh_llm_all_held_weights(g, false);
-  const char *shard = rh_llm_all_held_weights(g, true);
+  const char *whole = rh_llm_held_weights(g, false);
+  const char *shard = rh_llm_held_weights(g, g->sharding != RH_LLM_UNSHARDED);
   const int64_t copies = g->framework->bytes[RH_LLM_WEIGHT][RH_LLM_KEPT];
   add(b, RH_LLM_WEIGHTS, "weights", g->half, g->sharding >= RH_LLM_ZERO3 ? shard : whole);
   if (copies)
     add(b, RH_LLM_WEIGHTS, "weight_copies", "u8",
-        RH_LLM_TEXT(g, "%" PRId64 " * (%s)", copies, g->sharding >= RH_LLM_ZERO3 ? shard : whole));
+        RH_LLM_TEXT(g, "%" PRId64 " * %s", copies, g->sharding >= RH_LLM_ZERO3 ? shard : whole));
   add(b, RH_LLM_GRADIENTS, "gradients", g->gradient_type,
       g->sharding >= RH_LLM_ZERO2 ? shard : whole);
   add(b, RH_LLM_OPTIMIZER_STATE, "optimizer_state", "u8",
-      RH_LLM_TEXT(g, "%" PRId64 " * (%s)", g->framework->state_bytes, g->sharding ? shard : whole));
+      RH_LLM_TEXT(g, "%" PRId64 " * %s", g->framework->state_bytes, shard));
 
   // One layer is in use while the next is gathered, or the last one reduced.
   const char *two_layers = RH_LLM_TEXT(g, "2 * %s", largest_message(g, false));
@@ -74,9 +72,8 @@ static const char *activations(const rh_llm_generator *g) {
   if (!g->is_pipelined)
     return of_one;
   if (g->layout.vpp == 1)
-    return RH_LLM_TEXT(g, "(%s) * min(pp - " RANK ", micro_batches)", of_one);
-  return RH_LLM_TEXT(g, "(%s) / vpp * min(warm_up + 1 - 2 * (" RANK "), vpp * micro_batches)",
-                     of_one);
+    return RH_LLM_TEXT(g, "(%s) * min(pp - pp_rank, micro_batches)", of_one);
+  return RH_LLM_TEXT(g, "(%s) / vpp * min(warm_up + 1 - 2 * pp_rank, vpp * micro_batches)", of_one);
 }
 
 // The gradients in a layer's backward pass take about half of what the layer keeps, and what is
@@ -131,7 +128,7 @@ static void add_messages(const rh_llm_generator *g, rh_llm_buffers *b) {
 rh_llm_buffers rh_llm_buffers_of(const rh_llm_generator *g) {
   rh_llm_buffers b = {0};
   const char *logits = RH_LLM_TEXT(g, "%s%" PRId64 " * tokens * own_vocabulary",
-                                   g->is_pipelined ? "(" RANK " == pp - 1) * " : "",
+                                   g->is_pipelined ? "(pp_rank == pp - 1) * " : "",
                                    g->framework->bytes[RH_LLM_LOSS][RH_LLM_KEPT]);
   add_model_state(g, &b);
   add(&b, RH_LLM_ACTIVATIONS, "activations", "u8", activations(g));

@@ -2,8 +2,6 @@
 
 #include <inttypes.h>
 
-#define RANK RH_LLM_PIPELINE_RANK
-
 // Calls of a kind, and the stream that they take, or NULL.
 typedef struct writer {
   const rh_llm_generator *g;
@@ -46,7 +44,7 @@ static void put_unit_calls(const writer *w, rh_part *block, rh_llm_unit unit) {
   if (unit.weights || g->has_dense_layers)
     put_call(w, block, unit.weights ? unit.weights : "layer_weights", false, unit.is_dense);
   if (!unit.weights && g->has_mixtures)
-    put_mixture_calls(w, block, unit.is_dense ? RH_LLM_TEXT(g, "!(%s)", unit.is_dense) : NULL);
+    put_mixture_calls(w, block, unit.is_dense ? RH_LLM_TEXT(g, "!%s", unit.is_dense) : NULL);
 }
 
 void rh_llm_put_gather(const rh_llm_generator *g, rh_part *block, rh_llm_unit unit,
@@ -80,14 +78,14 @@ void rh_llm_put_reduction(const rh_llm_generator *g, rh_part *block, rh_llm_unit
 
 static void put_calls_of_all_units(const rh_llm_generator *g, rh_part *block, bool gathers) {
   const writer w = {g, gathers};
-  put_call(&w, block, "embedding_weights", false, g->is_pipelined ? RANK " == 0" : NULL);
+  put_call(&w, block, "embedding_weights", false, g->is_pipelined ? "pp_rank == 0" : NULL);
   if (g->has_dense_layers)
     put_call(&w, RH_LLM_BLOCK(g, block, "repeat", "times", rh_llm_held_dense_layers(g)),
              "layer_weights", false, NULL);
   if (g->has_mixtures)
     put_mixture_calls(&w, RH_LLM_BLOCK(g, block, "repeat", "times", rh_llm_held_mixtures(g)), NULL);
   if (g->is_pipelined || !g->model->has_tied_embeddings)
-    put_call(&w, block, "output_weights", false, g->is_pipelined ? RANK " == pp - 1" : NULL);
+    put_call(&w, block, "output_weights", false, g->is_pipelined ? "pp_rank == pp - 1" : NULL);
 }
 
 // An all-reduce of two ranks exchanges half of the elements twice.
@@ -95,7 +93,7 @@ static void put_sum_of_tied_gradients(const rh_llm_generator *g, rh_part *block)
   const char *half =
       g->sharding >= RH_LLM_ZERO2 ? "output_weights / weight_replicas / 2" : "output_weights / 2";
   rh_part *twice = RH_LLM_BLOCK(g, block, "repeat", "name", "tied embeddings", "times", "2", "when",
-                                RANK " == 0 || " RANK " == pp - 1");
+                                "pp_rank == 0 || pp_rank == pp - 1");
   rh_part *group = rh_tree_put_block(g->tree, twice, "group");
   RH_LLM_THUNK(g, group, "send", "clique", "pp", "in", RH_LLM_TEXT(g, "gradients[:%s]", half),
                "peer", "ranks - 1 - rank");
@@ -112,12 +110,12 @@ void rh_llm_put_update(const rh_llm_generator *g, rh_part *block) {
     put_sum_of_tied_gradients(g, block);
   RH_LLM_THUNK(g, block, "all_reduce", "name", "gradient norm", "in", "gradient_norm");
   RH_LLM_THUNK(g, block, "compute", "name", "optimizer", "bytes",
-               RH_LLM_TEXT(g, "%" PRId64 " * (%s)", g->framework->update_bytes,
-                           rh_llm_all_held_weights(g, g->sharding != RH_LLM_UNSHARDED)));
+               RH_LLM_TEXT(g, "%" PRId64 " * %s", g->framework->update_bytes,
+                           rh_llm_held_weights(g, g->sharding != RH_LLM_UNSHARDED)));
   if (g->sharding < RH_LLM_ZERO2)
     RH_LLM_THUNK(g, block, "compute", "name", "clear gradients", "bytes",
-                 RH_LLM_TEXT(g, "%d * (%s)", g->framework->has_f32_gradients ? 4 : 2,
-                             rh_llm_all_held_weights(g, false)));
+                 RH_LLM_TEXT(g, "%d * %s", g->framework->has_f32_gradients ? 4 : 2,
+                             rh_llm_held_weights(g, false)));
   if (g->gathers == RH_LLM_AFTER_PASSES)
     put_calls_of_all_units(g, block, true);
 }

@@ -2,8 +2,6 @@
 
 #include <inttypes.h>
 
-#define RANK RH_LLM_PIPELINE_RANK
-
 static void choose_moments(rh_llm_generator *g) {
   const rh_llm_sharding sharding = g->sharding;
   const bool all_reduces_late = sharding == RH_LLM_ZERO1 && g->framework->zero1_all_reduces;
@@ -18,13 +16,16 @@ rh_llm_generator rh_llm_generator_begin(rh_tree *tree, const rh_llm_step *step) 
   const rh_llm_layout *layout = &step->layout;
   const rh_llm_experts *experts = &step->model->experts;
   const uint32_t replicas = rh_llm_dp(step) * layout->cp;
-  rh_llm_generator g = {tree,        rh_tree_begin(tree),   step,
-                        step->model, step->framework,       step->workload,
-                        *layout,     rh_llm_stages_of(step)};
+  rh_part *root = rh_tree_begin(tree);
+  rh_llm_generator g = {tree,           root,        rh_tree_put_map(tree, root, "let"),
+                        step,           step->model, step->framework,
+                        step->workload, *layout,     rh_llm_stages_of(step)};
   g.half = step->workload.precision == RH_LLM_FP16 ? "f16" : "bf16";
   g.gradient_type = step->framework->has_f32_gradients ? "f32" : g.half;
   g.is_fp8 = step->workload.precision == RH_LLM_FP8;
   g.is_pipelined = layout->pp > 1;
+  if (g.is_pipelined)
+    rh_llm_define(&g, "pp_rank", "device / stage_gpus", "the device's rank in its pipeline");
   g.is_uneven = g.stages.first_layers != g.stages.last_layers ||
                 g.stages.last_layers * layout->pp * layout->vpp != step->model->layers;
   g.splits_tokens = layout->tp > 1 && step->workload.sequence_parallel;
@@ -61,30 +62,44 @@ void rh_llm_add(const rh_llm_generator *g, const char **sum, int64_t factor, con
   *sum = *sum ? RH_LLM_TEXT(g, "%s + %s", *sum, product) : product;
 }
 
+const char *rh_llm_define(const rh_llm_generator *g, const char *name, const char *text,
+                          const char *comment) {
+  if (!rh_part_get(g->definitions, name))
+    rh_tree_put_kept(g->tree, g->definitions, name, text)->comment = comment;
+  return name;
+}
+
 const char *rh_llm_stage_layers(const rh_llm_generator *g, const char *stage) {
   if (!g->is_uneven)
     return g->is_pipelined ? "stage_layers" : "layers";
-  return RH_LLM_TEXT(
-      g, "(%s < first_stages ? first_layers : %s < stages - 1 ? middle_layers : last_layers)",
-      stage, stage);
+  return rh_llm_define(
+      g, RH_LLM_TEXT(g, "layers_in_%s", stage),
+      RH_LLM_TEXT(
+          g, "%s < first_stages ? first_layers : %s < stages - 1 ? middle_layers : last_layers",
+          stage, stage),
+      NULL);
 }
 
 const char *rh_llm_layers_before(const rh_llm_generator *g, const char *stage) {
   if (!g->is_uneven)
-    return RH_LLM_TEXT(g, "(%s) * stage_layers", stage);
-  return RH_LLM_TEXT(
-      g, "(%s) * middle_layers + min(%s, first_stages) * (first_layers - middle_layers)", stage,
-      stage);
+    return RH_LLM_TEXT(g, "%s * stage_layers", stage);
+  return rh_llm_define(
+      g, RH_LLM_TEXT(g, "layers_before_%s", stage),
+      RH_LLM_TEXT(g, "%s * middle_layers + min(%s, first_stages) * (first_layers - middle_layers)",
+                  stage, stage),
+      NULL);
 }
 
 static const char *held_layers(const rh_llm_generator *g) {
   if (!g->is_uneven)
     return g->is_pipelined ? "layers / pp" : "layers";
   if (g->layout.vpp == 1)
-    return rh_llm_stage_layers(g, RANK);
-  return "(vpp * middle_layers + (first_stages + pp - 1 - " RANK
-         ") / pp * (first_layers - middle_layers) + (" RANK
-         " == pp - 1) * (last_layers - middle_layers))";
+    return rh_llm_stage_layers(g, "pp_rank");
+  return rh_llm_define(g, "held_layers",
+                       "vpp * middle_layers + ceil((first_stages - pp_rank) / pp) * "
+                       "(first_layers - middle_layers) + "
+                       "(pp_rank == pp - 1) * (last_layers - middle_layers)",
+                       "in all the device's stages");
 }
 
 const char *rh_llm_held_dense_layers(const rh_llm_generator *g) {
@@ -97,18 +112,23 @@ const char *rh_llm_held_dense_layers(const rh_llm_generator *g) {
        chunk < g->layout.vpp &&
        rh_llm_stage_at(g->step, chunk * g->layout.pp).first_layer < g->model->experts.dense_layers;
        chunk++) {
-    const char *stage = chunk ? RH_LLM_TEXT(g, "%u * pp + " RANK, chunk) : RANK;
+    const char *stage = chunk ? rh_llm_define(g, RH_LLM_TEXT(g, "virtual_stage_%u", chunk),
+                                              RH_LLM_TEXT(g, "%u * pp + pp_rank", chunk), NULL)
+                              : "pp_rank";
+    const char *before = rh_llm_layers_before(g, stage);
     rh_llm_add(g, &sum, 1,
-               RH_LLM_TEXT(g, "min(max(dense_layers - (%s), 0), %s)",
-                           rh_llm_layers_before(g, stage), rh_llm_stage_layers(g, stage)));
+               RH_LLM_TEXT(g, "min(max(dense_layers - %s, 0), %s)", before,
+                           rh_llm_stage_layers(g, stage)));
   }
-  return RH_LLM_TEXT(g, "(%s)", sum);
+  return rh_llm_define(g, "held_dense_layers", sum, NULL);
 }
 
 const char *rh_llm_held_mixtures(const rh_llm_generator *g) {
   if (!g->has_dense_layers || !g->has_mixtures)
     return g->has_mixtures ? held_layers(g) : NULL;
-  return RH_LLM_TEXT(g, "(%s - %s)", held_layers(g), rh_llm_held_dense_layers(g));
+  const char *all = held_layers(g);
+  return rh_llm_define(g, "held_mixtures",
+                       RH_LLM_TEXT(g, "%s - %s", all, rh_llm_held_dense_layers(g)), NULL);
 }
 
 const char *rh_llm_sum_over_layers(const rh_llm_generator *g, const char *of_dense_layer,
@@ -121,26 +141,24 @@ const char *rh_llm_sum_over_layers(const rh_llm_generator *g, const char *of_den
   return sum;
 }
 
-const char *rh_llm_held_weights(const rh_llm_generator *g) {
+const char *rh_llm_held_weights(const rh_llm_generator *g, bool is_shard) {
   const char *ends =
       g->model->has_tied_embeddings ? "embedding_weights" : "embedding_weights + output_weights";
   if (g->is_pipelined)
-    ends = "(" RANK " == 0) * embedding_weights + (" RANK " == pp - 1) * output_weights";
-  return RH_LLM_TEXT(g, "%s + %s", rh_llm_sum_over_layers(g, "layer_weights", "mixture_weights"),
-                     ends);
-}
-
-const char *rh_llm_held_expert_weights(const rh_llm_generator *g) {
-  return g->has_mixtures ? RH_LLM_TEXT(g, "%s * expert_weights", rh_llm_held_mixtures(g)) : NULL;
-}
-
-const char *rh_llm_all_held_weights(const rh_llm_generator *g, bool is_shard) {
-  const char *sum = rh_llm_held_weights(g);
-  const char *experts = rh_llm_held_expert_weights(g);
-  if (is_shard)
-    sum = RH_LLM_TEXT(g, "(%s) / weight_replicas", sum);
-  if (is_shard && experts)
-    experts = RH_LLM_TEXT(g, "%s / expert_replicas", experts);
-  rh_llm_add(g, &sum, 1, experts);
-  return sum;
+    ends = "(pp_rank == 0) * embedding_weights + (pp_rank == pp - 1) * output_weights";
+  const char *sum = rh_llm_define(
+      g, "held_weights",
+      RH_LLM_TEXT(g, "%s + %s", rh_llm_sum_over_layers(g, "layer_weights", "mixture_weights"),
+                  ends),
+      "that the device computes with");
+  if (g->has_mixtures)
+    rh_llm_define(g, "held_expert_weights",
+                  RH_LLM_TEXT(g, "%s * expert_weights", rh_llm_held_mixtures(g)), "besides those");
+  if (!is_shard)
+    return g->has_mixtures ? "(held_weights + held_expert_weights)" : sum;
+  return rh_llm_define(
+      g, "held_shard",
+      g->has_mixtures ? "held_weights / weight_replicas + held_expert_weights / expert_replicas"
+                      : "held_weights / weight_replicas",
+      NULL);
 }

@@ -6,9 +6,6 @@
 #include "scenario/builder.h"
 #include "workloads/llm/scenario.h"
 
-// A device's rank in its pipeline.
-#define RH_LLM_PIPELINE_RANK "device / stage_gpus"
-
 // Where in the step the data-parallel ranks gather weights, or reduce gradients.
 typedef enum rh_llm_moment {
   RH_LLM_NEVER,
@@ -20,6 +17,7 @@ typedef enum rh_llm_moment {
 typedef struct rh_llm_generator {
   rh_tree *tree;
   rh_part *root;
+  rh_part *definitions; // the map `let`
   const rh_llm_step *step;
   const rh_llm_model *model;
   const rh_llm_framework *framework;
@@ -67,10 +65,15 @@ rh_part *rh_llm_put(const rh_llm_generator *g, rh_part *map, const char *const *
 rh_part *rh_llm_put_if(const rh_llm_generator *g, rh_part *block, const char *name,
                        const char *condition);
 
+// Gives a name to an expression over the device and the loops, unless that has been done, and
+// returns the name. `comment` may be NULL.
+const char *rh_llm_define(const rh_llm_generator *g, const char *name, const char *text,
+                          const char *comment);
+
 // Adds `factor * term` to a sum, which is NULL while it is empty.
 void rh_llm_add(const rh_llm_generator *g, const char **sum, int64_t factor, const char *term);
 
-// The layers of the stage with that number, and those before it.
+// The layers of the stage with that name, and those before it.
 const char *rh_llm_stage_layers(const rh_llm_generator *g, const char *stage);
 const char *rh_llm_layers_before(const rh_llm_generator *g, const char *stage);
 
@@ -82,10 +85,7 @@ const char *rh_llm_held_mixtures(const rh_llm_generator *g);
 const char *rh_llm_sum_over_layers(const rh_llm_generator *g, const char *of_dense_layer,
                                    const char *of_mixture);
 
-// The weights that a device computes with, apart from those of routed experts; those of routed
-// experts, or NULL; and the sum of both, which `is_shard` divides among their replicas.
-const char *rh_llm_held_weights(const rh_llm_generator *g);
-const char *rh_llm_held_expert_weights(const rh_llm_generator *g);
-const char *rh_llm_all_held_weights(const rh_llm_generator *g, bool is_shard);
+// The weights that a device computes with, or its share of them among their replicas.
+const char *rh_llm_held_weights(const rh_llm_generator *g, bool is_shard);
 
 #endif

@@ -322,7 +322,7 @@ static void put_by_kind(const writer *w, const char *is_dense, part_writer *dens
   const writer if_dense = inside(w, rh_llm_put_if(g, w->block, "dense", is_dense));
   dense(&if_dense);
   const writer if_mixture =
-      inside(w, rh_llm_put_if(g, w->block, "mixture", RH_LLM_TEXT(g, "!(%s)", is_dense)));
+      inside(w, rh_llm_put_if(g, w->block, "mixture", RH_LLM_TEXT(g, "!%s", is_dense)));
   mixture(&if_mixture);
 }
 

@@ -5,7 +5,7 @@
 
 #include "workloads/llm/generator.h"
 
-// `is_dense` is the condition for a layer without experts, in a model that has both kinds.
+// `is_dense` names the condition for a layer without experts, in a model that has both kinds.
 void rh_llm_put_layer(const rh_llm_generator *g, rh_part *block, bool is_backward,
                       const char *is_dense);
 

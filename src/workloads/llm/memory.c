@@ -41,6 +41,8 @@ static rh_status find_peak(rh_tree *tree, const rh_llm_step *step, rh_llm_memory
     RH_TRY(rh_read_number(&constants, parameter->text, &value));
     RH_TRY(rh_constants_add(&constants, &tree->arena, parameter->key, value));
   }
+  for (const rh_part *named = g.definitions->first; named; named = named->next)
+    RH_TRY(rh_constants_define(&constants, &tree->arena, named->key, named->text));
   rh_llm_memory *ranks;
   RH_TRY(RH_NEW(&tree->arena, ranks, step->layout.pp));
   for (size_t i = 0; i < buffers.count; i++)

@@ -53,7 +53,7 @@ static void put_model(const writer *w) {
 static void put_stages(const writer *w) {
   const rh_llm_generator *g = w->g;
   put(w, "stages", "pp * vpp", NULL);
-  put(w, "stage_gpus", "gpus / pp", "a device's rank in its pipeline is " RH_LLM_PIPELINE_RANK);
+  put(w, "stage_gpus", "gpus / pp", NULL);
   put(w, "warm_up", g->layout.vpp > 1 ? "2 * (pp - 1) + (vpp - 1) * pp" : "pp - 1",
       "forward passes by which the first rank is ahead of its backward passes");
   if (!g->is_uneven) {

@@ -6,11 +6,10 @@
 #include "workloads/llm/data_parallel.h"
 #include "workloads/llm/layer.h"
 
-#define RANK RH_LLM_PIPELINE_RANK
-
 // Expressions for a pass in one turn. A condition that always holds is NULL.
 typedef struct pass {
   bool is_backward;
+  const char *name;
   const char *exists;
   const char *stage;
   const char *is_first_stage;
@@ -28,26 +27,43 @@ static const char *pass_count(const rh_llm_generator *g) {
 
 // The turn in which a rank does its first backward pass.
 static const char *first_backward_turn(const rh_llm_generator *g) {
-  return is_interleaved(g) ? "(warm_up - 2 * (" RANK "))" : "(warm_up - " RANK ")";
+  return rh_llm_define(g, "first_backward_turn",
+                       is_interleaved(g) ? "warm_up - 2 * pp_rank" : "warm_up - pp_rank", NULL);
 }
 
-// `turn` is a name, or a sum in parentheses.
-static pass pass_in(const rh_llm_generator *g, const char *turn, bool is_backward) {
-  if (!g->is_pipelined)
-    return (pass){is_backward, .is_once = is_backward ? "turn == micro_batches - 1" : "turn == 0"};
+// The number of the pass among the rank's passes in that direction.
+static const char *index_of(const rh_llm_generator *g, const pass *p, bool is_next) {
+  if (!p->is_backward && !is_next)
+    return "turn";
+  const char *turn = is_next ? "turn + 1" : "turn";
+  return rh_llm_define(
+      g, p->name, p->is_backward ? RH_LLM_TEXT(g, "%s - %s", turn, first_backward_turn(g)) : turn,
+      is_next ? NULL : "counts the rank's backward passes, as `turn` does its forward passes");
+}
+
+static pass pass_in(const rh_llm_generator *g, bool is_next_turn, bool is_backward) {
+  pass p = {is_backward, RH_LLM_TEXT(g, "%s%s", is_next_turn ? "next_" : "",
+                                     is_backward ? "backward" : "forward")};
+  if (!g->is_pipelined) {
+    p.is_once = is_backward ? "turn == micro_batches - 1" : "turn == 0";
+    return p;
+  }
   const char *count = pass_count(g);
-  const char *index =
-      is_backward ? RH_LLM_TEXT(g, "(%s - %s)", turn, first_backward_turn(g)) : turn;
-  pass p = {is_backward, RH_LLM_TEXT(g, "%s < %s", index, count), RANK};
-  if (is_backward)
-    p.exists = RH_LLM_TEXT(g, "%s >= 0 && %s", index, p.exists);
+  const char *index = index_of(g, &p, is_next_turn);
+  const char *exists = RH_LLM_TEXT(g, "%s < %s", index, count);
+  p.exists =
+      rh_llm_define(g, RH_LLM_TEXT(g, "has_%s", p.name),
+                    is_backward ? RH_LLM_TEXT(g, "%s >= 0 && %s", index, exists) : exists, NULL);
+  p.stage = "pp_rank";
   p.is_once = RH_LLM_TEXT(g, "%s == %s", index, is_backward ? "micro_batches - 1" : "0");
-  if (is_interleaved(g) && is_backward) {
-    p.stage = RH_LLM_TEXT(g, "(vpp - 1 - %s / pp %% vpp) * pp + " RANK, index);
-    p.is_once = RH_LLM_TEXT(g, "%s >= %s - stages && %s %% pp == pp - 1", index, count, index);
-  } else if (is_interleaved(g)) {
-    p.stage = RH_LLM_TEXT(g, "%s / pp %% vpp * pp + " RANK, index);
-    p.is_once = RH_LLM_TEXT(g, "%s < stages && %s %% pp == 0", index, index);
+  if (is_interleaved(g)) {
+    const char *chunk =
+        RH_LLM_TEXT(g, "(%s%s / pp %% vpp)", is_backward ? "vpp - 1 - " : "", index);
+    p.stage = rh_llm_define(g, RH_LLM_TEXT(g, "%s_stage", p.name),
+                            RH_LLM_TEXT(g, "%s * pp + pp_rank", chunk), NULL);
+    p.is_once = is_backward
+                    ? RH_LLM_TEXT(g, "%s >= %s - stages && %s %% pp == pp - 1", index, count, index)
+                    : RH_LLM_TEXT(g, "%s < stages && %s %% pp == 0", index, index);
   }
   p.is_first_stage = RH_LLM_TEXT(g, "%s == 0", p.stage);
   p.is_last_stage = RH_LLM_TEXT(g, "%s == stages - 1", p.stage);
@@ -77,14 +93,14 @@ static const char *is_dense_layer(const rh_llm_generator *g, const pass *p) {
       p->is_backward ? RH_LLM_TEXT(g, "%s - 1 - layer", rh_llm_stage_layers(g, p->stage)) : "layer";
   if (g->is_pipelined)
     index = RH_LLM_TEXT(g, "%s + %s", rh_llm_layers_before(g, p->stage), index);
-  return RH_LLM_TEXT(g, "%s < dense_layers", index);
+  return rh_llm_define(g, RH_LLM_TEXT(g, "is_%s_dense", p->name),
+                       RH_LLM_TEXT(g, "%s < dense_layers", index), NULL);
 }
 
 static void put_pass(const rh_llm_generator *g, rh_part *outer, const pass *p) {
   const rh_llm_unit unit = {NULL, is_dense_layer(g, p)};
   const char *layers = rh_llm_stage_layers(g, p->stage);
-  rh_part *block = RH_LLM_BLOCK(g, outer, "sequential", "name",
-                                p->is_backward ? "backward" : "forward", "when", p->exists);
+  rh_part *block = RH_LLM_BLOCK(g, outer, "sequential", "name", p->name, "when", p->exists);
   if (is_interleaved(g))
     RH_LLM_THUNK(g, block, "wait", "for", p->is_backward ? "pp_backward" : "pp");
   put_end_layer(g, block, p, p->is_backward);
@@ -124,8 +140,8 @@ static void put_exchange(const rh_llm_generator *g, rh_part *block, const pass *
 }
 
 void rh_llm_put_passes(const rh_llm_generator *g, rh_part *block) {
-  const pass forward = pass_in(g, "turn", false);
-  const pass backward = pass_in(g, "turn", true);
+  const pass forward = pass_in(g, false, false);
+  const pass backward = pass_in(g, false, true);
   if (!g->is_pipelined) {
     rh_part *turn = RH_LLM_BLOCK(g, block, "repeat", "times", "micro_batches", "as", "turn");
     put_pass(g, turn, &forward);
@@ -137,8 +153,8 @@ void rh_llm_put_passes(const rh_llm_generator *g, rh_part *block) {
   rh_part *turn =
       RH_LLM_BLOCK(g, block, "repeat", "times",
                    RH_LLM_TEXT(g, "%s + %s", pass_count(g), first_backward_turn(g)), "as", "turn");
-  const pass next_forward = pass_in(g, "(turn + 1)", false);
-  const pass next_backward = pass_in(g, "(turn + 1)", true);
+  const pass next_forward = pass_in(g, true, false);
+  const pass next_backward = is_interleaved(g) ? pass_in(g, true, true) : backward;
   put_pass(g, turn, &forward);
   put_exchange(g, turn, &forward, is_interleaved(g) ? &next_forward : &backward);
   put_pass(g, turn, &backward);
