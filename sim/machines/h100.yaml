@@ -32,8 +32,8 @@ gpu:
 
 long_load: # bench_steps fitted it to published training steps, and gives the range
   applies: false
-  slowdown: 1.07
-  f8_slowdown: 0.95
+  slowdown: 1.08
+  f8_slowdown: 0.96
   range_low: 0.93
   range_high: 1.15
 

@@ -54,12 +54,30 @@ static bool is_same_model(const rh_llm_model *a, const rh_llm_model *b) {
   return a->hidden == b->hidden && a->ffn == b->ffn && a->experts.count == b->experts.count;
 }
 
-static double weight_of(const predictions *all, const published_step *step) {
-  double alike = 0;
-  for (const prediction *p = all->items; p < all->items + all->count; p++)
-    alike += strcmp(p->published->group, step->group) == 0 &&
-             is_same_model(&p->published->model, &step->model);
-  return step->weight / alike;
+static bool is_alike(const published_step *a, const published_step *b) {
+  return strcmp(a->group, b->group) == 0 && is_same_model(&a->model, &b->model);
+}
+
+// A model's weight in its group, divided among its rows.
+static void weigh(const predictions *all, const rh_llm_model *left_out, double *weights) {
+  for (size_t i = 0; i < all->count; i++) {
+    const published_step *step = all->items[i].published;
+    double rows = 0;
+    for (size_t j = 0; j < all->count; j++)
+      rows += is_alike(step, all->items[j].published);
+    weights[i] = left_out && is_same_model(&step->model, left_out) ? 0 : 1 / rows;
+  }
+}
+
+// A group is one version of a framework on one cluster, so its models err together.
+static void level_groups(const predictions *all, const double *in_group, double *weights) {
+  for (size_t i = 0; i < all->count; i++) {
+    const published_step *step = all->items[i].published;
+    double models = 0;
+    for (size_t j = 0; j < all->count; j++)
+      models += strcmp(step->group, all->items[j].published->group) == 0 ? in_group[j] : 0;
+    weights[i] = in_group[i] > 0 ? step->weight * in_group[i] / models : 0;
+  }
 }
 
 static double error_after(const prediction *p, const double *changes) {
@@ -101,14 +119,14 @@ static double best_change(const predictions *all, const double *weights, const d
 
 rh_status fit_figures(rh_arena *arena, const predictions *all, const rh_llm_model *left_out,
                       double changes[FIGURE_COUNT]) {
+  double *in_group;
   double *weights;
   vote *votes;
   RH_TRY(RH_NEW(arena, weights, all->count));
   RH_TRY(RH_NEW(arena, votes, all->count));
-  for (size_t i = 0; i < all->count; i++) {
-    const published_step *step = all->items[i].published;
-    weights[i] = left_out && is_same_model(&step->model, left_out) ? 0 : weight_of(all, step);
-  }
+  RH_TRY(RH_NEW(arena, in_group, all->count));
+  weigh(all, left_out, in_group);
+  level_groups(all, in_group, weights);
   memset(changes, 0, FIGURE_COUNT * sizeof *changes);
   for (size_t turn = 0; turn < (size_t)ROUNDS * FIGURE_COUNT; turn++) {
     const double change = best_change(all, weights, changes, turn % FIGURE_COUNT, votes);

@@ -32,8 +32,8 @@ typedef struct prediction {
 
 typedef RH_VECTOR(prediction) predictions;
 
-// Gives the share by which each figure should grow for the least absolute errors, with every model
-// of a group weighing the same. `left_out` may be NULL.
+// Gives the share by which each figure should grow for the least absolute errors, with every group
+// weighing the same, and every model within it. `left_out` may be NULL.
 rh_status fit_figures(rh_arena *arena, const predictions *all, const rh_llm_model *left_out,
                       double changes[FIGURE_COUNT]);
 

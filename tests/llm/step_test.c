@@ -157,7 +157,7 @@ static void a_pipelines_bubble_shrinks_with_virtual_stages(void **state) {
   model.vocabulary = 64;
   for (uint32_t vpp = 1; vpp <= 4; vpp *= 2) {
     rh_llm_step step = step_of(&model, NULL, 4, 8, (rh_llm_layout){1, 4, vpp, 1, 1, 1});
-    framework.update_bytes = framework.step_time = 0;
+    framework.update_bytes = framework.gradient_bytes = framework.step_time = 0;
     const double of_eight = time_of(&step);
     step.workload.global_batch = 16;
     assert_near(of_eight / (time_of(&step) - of_eight), 1 + 3.0 / vpp / 8, 0.02);

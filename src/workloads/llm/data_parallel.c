@@ -112,10 +112,9 @@ void rh_llm_put_update(const rh_llm_generator *g, rh_part *block) {
   RH_LLM_THUNK(g, block, "compute", "name", "optimizer", "bytes",
                RH_LLM_TEXT(g, "%" PRId64 " * %s", g->framework->update_bytes,
                            rh_llm_held_weights(g, g->sharding != RH_LLM_UNSHARDED)));
-  if (g->sharding < RH_LLM_ZERO2)
-    RH_LLM_THUNK(g, block, "compute", "name", "clear gradients", "bytes",
-                 RH_LLM_TEXT(g, "%d * %s", g->framework->has_f32_gradients ? 4 : 2,
-                             rh_llm_held_weights(g, false)));
+  RH_LLM_THUNK(g, block, "compute", "name", "gradient buffers", "bytes",
+               RH_LLM_TEXT(g, "%" PRId64 " * %s", g->framework->gradient_bytes,
+                           rh_llm_held_weights(g, g->sharding >= RH_LLM_ZERO2)));
   if (g->gathers == RH_LLM_AFTER_PASSES)
     put_calls_of_all_units(g, block, true);
 }

@@ -57,6 +57,7 @@ static const key keys[] = {
     {"backward", "selects_matmuls", FLAG, AT(selects_matmuls)},
     {"optimizer", "state_bytes", BYTES, AT(state_bytes)},
     {"optimizer", "update_bytes", BYTES, AT(update_bytes)},
+    {"optimizer", "gradient_bytes", BYTES, AT(gradient_bytes)},
     {"optimizer", "zero1_all_reduces", FLAG, AT(zero1_all_reduces)},
     {"pipeline", "keeps_weights", FLAG, AT(pipeline_keeps_weights)},
     {"pipeline", "balances_output_layer", FLAG, AT(balances_output_layer)},

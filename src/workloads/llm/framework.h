@@ -59,8 +59,9 @@ typedef struct rh_llm_framework {
 
   bool has_f32_gradients;
   bool fuses_accumulation;
-  int64_t state_bytes; // this and the next are for each weight
+  int64_t state_bytes; // this and the next are for each weight that the device updates
   int64_t update_bytes;
+  int64_t gradient_bytes; // for each gradient that it keeps
 
   bool overlaps_weight_gradients;
   bool zero1_all_reduces;

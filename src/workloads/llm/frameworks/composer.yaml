@@ -1,7 +1,7 @@
 # MosaicML's Composer with llm-foundry, on PyTorch's first FSDP, as of 2023.
 framework: 1
 defaults: {tp_overlap: false, dp_overlap: true, sequence_parallel: false}
-attention: {portable: true, efficiency: 0.58} # FlashAttention in Triton; fitted
+attention: {portable: true, efficiency: 0.6} # FlashAttention in Triton; fitted
 bytes:
   norm: [4, 10, 4] # PyTorch's backward pass reads twice
   qkv_copies: [0, 4, 0]

@@ -11,4 +11,4 @@ bytes:
   loss: [38, 14, 8] # a kernel for each step of the softmax, in f32
   weight: [0, 0, 0]
 backward: {f32_gradients: true}
-optimizer: {update_bytes: 46}
+optimizer: {update_bytes: 46, gradient_bytes: 4}

@@ -8,7 +8,7 @@ attention:
   fused: true # if false, it is two matrix products with the kernels of `scores` between them
   portable: false # true for a kernel with only Ampere's instructions, such as FlashAttention-2
   efficiency: 1 # of the best kernel of its kind
-  dropout_efficiency: 0.7 # a further factor if it also draws a random number for each score; fitted
+  dropout_efficiency: 0.5 # a further factor if it also draws a random number for each score; fitted
 
 # For each element, the bytes that kernels move in the forward pass and in the backward pass, and the
 # bytes that are kept between the two. Reading or writing 16 bits is 2.
@@ -25,7 +25,7 @@ bytes:
   routing: [16, 18, 4] # of a token on its way to an expert: two permutations out and two back
   fp8_cast: [2, 4, 0] # of a linear layer's input forward, and of its output backward
   loss: [22, 6, 6] # of the logits, which compiled kernels turn into f32
-  weight: [0, 4, 0] # of the weights, in each micro-batch; what is kept is a further copy; fitted
+  weight: [0, 3, 0] # of the weights, in each micro-batch; what is kept is a further copy; fitted
 
 backward:
   f32_gradients: false # NeMo's performance recipes accumulate and reduce them in 16 bits
@@ -36,6 +36,7 @@ backward:
 optimizer:
   state_bytes: 12 # for each weight: its f32 copy and Adam's two moments
   update_bytes: 52 # the gradient's f32 copy 6, its norm 4, clipping 8, Adam 28, and the 16-bit copy 6
+  gradient_bytes: 2 # moved once a step for each gradient that the device keeps, to clear it
   zero1_all_reduces: false # if true, ZeRO 1 reduces whole gradients, and overlaps nothing
 
 pipeline:
