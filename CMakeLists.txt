@@ -97,6 +97,7 @@ set(inner_layers
     mock/lookalike/client/cudart mock/lookalike/client/nccl src/real/nccl src/real/mpi src/real/mpi/module
     src/backends/dispatch
     src/import/flight_recorder src/import/hlo src/import/nccl_log src/import/nccl_tests
+    src/import/nccl_inspector src/import/nccl_topology
     src/import/console src/import/journal src/import/recording src/import/torch_profiler src/import/trace_files)
 set(layers "")
 file(WRITE ${PROJECT_BINARY_DIR}/layers.txt "")
@@ -130,17 +131,20 @@ endif()
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 pkg_check_modules(ARCHIVE REQUIRED IMPORTED_TARGET libarchive)
 pkg_check_modules(YAJL REQUIRED IMPORTED_TARGET yajl)
+pkg_check_modules(EXPAT REQUIRED IMPORTED_TARGET expat)
 set(oldest_sqlite 3.37)
 pkg_check_modules(SQLITE REQUIRED IMPORTED_TARGET sqlite3>=${oldest_sqlite})
 rehearse_layer(src/store rehearse_runtime PkgConfig::SQLITE PkgConfig::JANSSON)
 rehearse_layer(src/real rehearse_runtime Threads::Threads)
-rehearse_layer(src/backends rehearse_sim rehearse_real)
+rehearse_layer(src/import/nccl_topology rehearse_sim PkgConfig::EXPAT)
+rehearse_layer(src/backends rehearse_sim rehearse_real rehearse_nccl_topology)
 rehearse_layer(src/record rehearse_backends rehearse_store rehearse_scenario)
 rehearse_layer(src/compare rehearse_store rehearse_backends)
 rehearse_layer(src/import rehearse_scenario PkgConfig::JANSSON PkgConfig::ARCHIVE)
 rehearse_layer(src/trace rehearse_import)
 rehearse_layer(src/import/hlo rehearse_import)
 rehearse_layer(src/import/nccl_tests rehearse_import)
+rehearse_layer(src/import/nccl_inspector rehearse_nccl_tests)
 rehearse_layer(src/import/recording rehearse_trace rehearse_mock)
 rehearse_layer(src/import/journal rehearse_trace)
 rehearse_layer(src/import/nccl_log rehearse_trace)
@@ -152,11 +156,12 @@ rehearse_layer(src/diagnose rehearse_trace_files rehearse_mock)
 rehearse_layer(src/workloads/bench rehearse_nccl_tests rehearse_sim rehearse_store)
 rehearse_layer(src/workloads/llm rehearse_scenario)
 rehearse_embed(llm rh_llm_frameworks src/workloads/llm/frameworks/*.yaml)
-rehearse_layer(src/importers rehearse_diagnose rehearse_hlo rehearse_torch_profiler rehearse_bench)
+rehearse_layer(src/importers rehearse_diagnose rehearse_hlo rehearse_torch_profiler rehearse_bench
+               rehearse_nccl_inspector rehearse_nccl_topology)
 
 # The layers so far are the second library. It holds the first, whose private names it uses.
 rehearse_library(rehearse-tools SHARED tools STATIC tools_static FOLDERS rehearse rehearse/tools
-                 PACKAGES REHEARSE_YAML REHEARSE_XXHASH JANSSON ARCHIVE YAJL SQLITE
+                 PACKAGES REHEARSE_YAML REHEARSE_XXHASH JANSSON ARCHIVE YAJL EXPAT SQLITE
                  DESCRIPTION "rehearse, with importing, diagnosing, recording and comparing")
 
 rehearse_layer(src/report rehearse_compare)

@@ -9,6 +9,7 @@ typedef struct rh_machine_reader {
   const rh_document *document;
   const rh_constants *constants;
   rh_machine *machine;
+  const rh_context *context;
 } rh_machine_reader;
 
 // Reads a rate per second, which must be above 0 unless `may_be_zero`. `what` names it in messages.

@@ -9,6 +9,7 @@
 #include "expression/expression.h"
 #include "runtime/context/context.h"
 #include "sim/machine/link_overrides.h"
+#include "sim/machine/machine_file.h"
 #include "sim/machine/parameters.h"
 #include "yaml/fields.h"
 
@@ -42,10 +43,10 @@ static rh_short_string preset_hint(const char *name) {
 // Reads the preset, or if that is NULL the file at `path`.
 static rh_status read_file(const reader *outer, const rh_embedded_file *preset, const char *path) {
   rh_document document = {0};
-  const reader r = {outer->arena, &document, NULL, outer->machine};
+  const reader r = {outer->arena, &document, NULL, outer->machine, outer->context};
   rh_status status =
       preset ? rh_document_parse(&document, preset->name, preset->text, strlen(preset->text))
-             : rh_document_read(&document, path);
+             : rh_machine_file_read(r.context, path, &document);
   if (!rh_failed(status))
     status = read_map(&r, document.root, preset == find_preset(DEFAULT_PRESET));
   rh_arena_free(&document.arena);
@@ -204,6 +205,7 @@ static rh_status read_map(const reader *r, const rh_node *map, bool is_root) {
 }
 
 static rh_status create_machine(rh_context *context, reader *r, const rh_machine **machine) {
+  r->context = context;
   r->arena = &context->arena;
   RH_TRY(RH_NEW(r->arena, r->machine, 1));
   *machine = r->machine;

@@ -1,5 +1,6 @@
 #include "backends/run_setup.h"
 
+#include "import/nccl_topology/machine.h"
 #include "runtime/job/job.h"
 #include "runtime/job/thunk.h"
 #include "sim/machine/figures.h"
@@ -17,6 +18,7 @@ rh_status rh_run_setup_machine(const rh_run_setup *setup, rh_context *context,
                                rh_machine_use use, const rh_machine **machine) {
   const rh_machine *found;
   const rh_node *node = document ? rh_node_get(document->root, "machine") : NULL;
+  rh_context_accept_topologies(context);
   RH_TRY(setup->machine ? rh_machine_read_over(context, document, node, constants, setup->machine,
                                                "--machine", &found)
                         : rh_machine_read(context, document, node, constants, &found));

@@ -156,7 +156,8 @@ static rh_status read_sweeps(const visit *v, rh_archive_member *member) {
   rh_import_state *state = v->reader->state;
   rh_source source;
   RH_TRY(rh_archive_read_source(member, &source));
-  if (member->path != v->operand && !rh_nccl_tests_recognise(&source)) {
+  const bool is_inspected = rh_inspector_recognise(&source);
+  if (member->path != v->operand && !is_inspected && !rh_nccl_tests_recognise(&source)) {
     rh_reporter_notify(&state->reporter, RH_NOTICE_SKIPPED,
                        "skipped %s: this is no profiler trace or output of nccl-tests",
                        source.path);
@@ -166,7 +167,9 @@ static rh_status read_sweeps(const visit *v, rh_archive_member *member) {
     return RH_FAIL(RH_INVALID_ARGUMENT, "-o %s would replace one of the measurements",
                    state->options->output);
   RH_TRY(rh_arena_copy_string(&state->arena, source.path, &source.path));
-  return rh_sweep_input_add(&state->arena, &state->sweeps, &source);
+  return is_inspected
+             ? rh_inspector_read(&state->arena, &source, &state->reporter, &state->sweeps.inspected)
+             : rh_sweep_input_add(&state->arena, &state->sweeps, &source);
 }
 
 static rh_status read_member(void *state, rh_archive_member *member) {
@@ -187,6 +190,11 @@ static rh_status read_file(reader *r, const char *path, const char *operand) {
   return RH_PUSH(&r->state->arena, r->traces.files, (rh_input_file){path, operand});
 }
 
+static size_t file_count(const reader *r) {
+  const rh_sweep_input *sweeps = &r->state->sweeps;
+  return r->traces.files.count + sweeps->files.count + sweeps->inspected.file_count;
+}
+
 static rh_status read_operand(reader *r, const char *operand) {
   const size_t known = r->jobs.count;
   rh_paths paths = {0};
@@ -194,14 +202,14 @@ static rh_status read_operand(reader *r, const char *operand) {
     RH_TRY(add_stored_jobs(r, operand));
   if (r->jobs.count > known)
     return RH_OK;
-  const size_t files = r->traces.files.count + r->state->sweeps.files.count;
+  const size_t files = file_count(r);
   const bool is_folder = rh_is_folder(operand);
   RH_TRY(is_folder ? rh_find_files(&r->state->arena, operand, rh_is_plain_file, &r->state->reporter,
                                    &paths)
                    : read_file(r, operand, operand));
   for (size_t i = 0; i < paths.count; i++)
     rh_reporter_fail(&r->state->reporter, read_file(r, paths.items[i], operand));
-  return r->traces.files.count + r->state->sweeps.files.count > files
+  return file_count(r) > files
              ? RH_OK
              : RH_FAIL(RH_NOT_FOUND, "%s: this %s has no profiler trace or output of nccl-tests",
                        operand, is_folder ? "folder" : "archive");
@@ -211,6 +219,7 @@ rh_status rh_calibration_inputs_read(rh_import_state *state, rh_calibration_inpu
   reader *r = &(reader){state, inputs, {state, &rh_profiler_importer}};
   for (size_t i = 0; i < state->options->paths.count; i++)
     rh_reporter_fail(&r->state->reporter, read_operand(r, state->options->paths.items[i]));
+  RH_TRY(rh_sweep_input_join(&state->arena, &state->sweeps));
   if (!state->reporter.failures)
     RH_TRY(rh_sweep_input_check_flags(&r->state->sweeps, r->traces.files.count > 0));
   for (size_t i = 0; i < r->state->sweeps.files.count; i++) {

@@ -9,12 +9,13 @@
 #include "importers/torch_profiler.h"
 #include "importers/trace.h"
 
-extern const rh_importer rh_hlo_importer;
+extern const rh_importer rh_hlo_importer, rh_nccl_inspector_importer, rh_nccl_topology_importer;
 
 // A file belongs to the first of these that recognises it.
 static const rh_importer *const importers[] = {
-    &rh_profiler_importer,   &rh_flight_recorder_importer, &rh_hlo_importer,
-    &rh_nccl_tests_importer, &rh_nccl_log_importer,
+    &rh_profiler_importer,       &rh_flight_recorder_importer, &rh_hlo_importer,
+    &rh_nccl_inspector_importer, &rh_nccl_tests_importer,      &rh_nccl_log_importer,
+    &rh_nccl_topology_importer,
 };
 
 enum {
@@ -183,6 +184,7 @@ static rh_status import_all(rh_import_state *state) {
     else
       add_file(batches, paths.items[i], paths.items[i]);
   }
+  RH_TRY(rh_sweep_input_join(&state->arena, &state->sweeps));
   RH_TRY(check_options(batches));
   for (size_t i = 0; i < IMPORTER_COUNT; i++)
     if (batches[i].files.count)

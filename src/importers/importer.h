@@ -11,6 +11,9 @@
 #include "importers/sweep_input.h"
 #include "rehearse/tools/import.h"
 
+// A job of this kind has a machine file in place of its scenario.
+#define RH_KIND_OF_MACHINES "nccl-topology"
+
 // A file that an importer has recognised.
 typedef struct rh_input_file {
   const char *path;

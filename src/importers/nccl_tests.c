@@ -180,7 +180,8 @@ static rh_status import_file(rh_import_state *state, const rh_sweep_file *file) 
     RH_TRY(record_sweeps(&target, tests));
   *detail = (rh_benchmark_detail){{file->path, .added = target.added, .present = target.present,
                                    .unfinished = tests->gaps.count},
-                                  tests};
+                                  tests,
+                                  file->kind};
   for (size_t i = 0; i < tests->sweeps.count; i++) {
     detail->benchmark.rows += tests->sweeps.items[i].rows.count;
     detail->benchmark.failed += !rh_sweep_has_passed(&tests->sweeps.items[i]);
@@ -188,10 +189,11 @@ static rh_status import_file(rh_import_state *state, const rh_sweep_file *file) 
   return RH_PUSH(&state->arena, state->benchmarks, &detail->benchmark);
 }
 
-static rh_status import(const rh_import_batch *batch) {
+rh_status rh_import_sweeps(const rh_import_batch *batch) {
   rh_import_state *state = batch->state;
   for (size_t i = 0; i < state->sweeps.files.count; i++)
-    rh_reporter_fail(&state->reporter, import_file(state, &state->sweeps.files.items[i]));
+    if (strcmp(state->sweeps.files.items[i].kind, batch->importer->kind) == 0)
+      rh_reporter_fail(&state->reporter, import_file(state, &state->sweeps.files.items[i]));
   return RH_OK;
 }
 
@@ -201,5 +203,5 @@ const rh_importer rh_nccl_tests_importer = {
     .records_runs = true,
     .recognise = rh_nccl_tests_recognise,
     .read = read_file,
-    .import = import,
+    .import = rh_import_sweeps,
 };

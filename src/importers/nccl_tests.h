@@ -5,19 +5,21 @@
 
 #include "importers/importer.h"
 
-#define RH_KIND_OF_SWEEPS "nccl-tests"
-
 extern const rh_importer rh_nccl_tests_importer;
 
 typedef struct rh_benchmark_detail {
   rh_imported_benchmark benchmark;
   const rh_nccl_tests *tests;
+  const char *kind;
 } rh_benchmark_detail;
 
 static inline const rh_benchmark_detail *
 rh_benchmark_detail_of(const rh_imported_benchmark *benchmark) {
   return (const rh_benchmark_detail *)benchmark;
 }
+
+// Records those of the state's sweeps that are of the batch's kind.
+rh_status rh_import_sweeps(const rh_import_batch *batch);
 
 // Whether the sweep has neither an error nor a wrong value.
 bool rh_sweep_has_passed(const rh_measured_sweep *sweep);

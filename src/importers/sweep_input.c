@@ -1,5 +1,7 @@
 #include "importers/sweep_input.h"
 
+#include "import/nccl_inspector/sweeps.h"
+
 static void report_notes(const rh_reporter *reporter, const char *path,
                          const rh_sweep_notes *notes) {
   for (size_t i = 0; i < notes->count; i++)
@@ -7,9 +9,7 @@ static void report_notes(const rh_reporter *reporter, const char *path,
                        notes->items[i].message);
 }
 
-rh_status rh_sweep_input_add(rh_arena *arena, rh_sweep_input *input, const rh_source *source) {
-  rh_sweep_file file = {source->path};
-  RH_TRY(rh_nccl_tests_read(arena, source, input->given, &file.tests));
+static rh_status add_file(rh_arena *arena, rh_sweep_input *input, rh_sweep_file file) {
   report_notes(input->reporter, file.path, &file.tests.notes);
   report_notes(input->reporter, file.path, &file.tests.gaps);
   for (size_t i = 0; i < file.tests.refusals.count; i++) {
@@ -18,6 +18,25 @@ rh_status rh_sweep_input_add(rh_arena *arena, rh_sweep_input *input, const rh_so
                      RH_FAIL_IN_FILE(file.path, refusal->line, 0, "%s", refusal->message));
   }
   return RH_PUSH(arena, input->files, file);
+}
+
+rh_status rh_sweep_input_add(rh_arena *arena, rh_sweep_input *input, const rh_source *source) {
+  rh_sweep_file file = {source->path, RH_KIND_OF_SWEEPS};
+  RH_TRY(rh_nccl_tests_read(arena, source, input->given, &file.tests));
+  return add_file(arena, input, file);
+}
+
+rh_status rh_sweep_input_join(rh_arena *arena, rh_sweep_input *input) {
+  rh_inspected_jobs jobs = {0};
+  RH_TRY(rh_inspector_make_sweeps(arena, &input->inspected, &jobs));
+  if (input->inspected.comms.count && !jobs.count)
+    rh_reporter_fail(input->reporter, RH_FAIL(RH_INVALID_ARGUMENT,
+                                              "NCCL Inspector's logs have no timed collective"));
+  for (size_t i = 0; i < jobs.count; i++)
+    RH_TRY(add_file(
+        arena, input,
+        (rh_sweep_file){jobs.items[i].path, RH_KIND_OF_INSPECTED_SWEEPS, jobs.items[i].tests}));
+  return RH_OK;
 }
 
 typedef enum flag {

@@ -2,18 +2,22 @@
 
 #include <math.h>
 
+#include "import/nccl_topology/machine.h"
 #include "rehearse/run.h"
 #include "runtime/job/job.h"
 #include "scenario/builder.h"
 #include "scenario/writer.h"
+#include "sim/machine/machine_file.h"
 #include "workloads/llm/scenario.h"
 
 rh_status rh_target_open(rh_target *target, const char *name) {
   RH_TRY(rh_context_create(&target->context));
   if (!name)
     return rh_machine_read(target->context, NULL, NULL, NULL, &target->machine);
+  rh_context_accept_topologies(target->context);
   RH_TRY(rh_machine_load(target->context, name, &target->machine));
-  return rh_machine_is_preset(name) ? RH_OK : rh_document_read(&target->file, name);
+  return rh_machine_is_preset(name) ? RH_OK
+                                    : rh_machine_file_read(target->context, name, &target->file);
 }
 
 void rh_target_place(rh_target *target, uint32_t devices) {

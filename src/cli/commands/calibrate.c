@@ -5,6 +5,7 @@
 #include "cli/commands/commands.h"
 #include "cli/options/bench_options.h"
 #include "cli/print/table.h"
+#include "import/nccl_topology/machine.h"
 #include "sim/machine/parameters.h"
 
 static json_t *percent(double share) {
@@ -127,6 +128,7 @@ static rh_status calibrate(rh_invocation *cli) {
                    rh_calibrate_command.example);
   RH_TRY(rh_sweep_shape_read(cli, &options.given));
   RH_TRY(rh_context_create(&context));
+  rh_context_accept_topologies(context);
   rh_status status = rh_machine_load(context, base, &options.base);
   if (!rh_failed(status))
     status = fit_and_write(cli, &options, &report);

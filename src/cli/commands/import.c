@@ -9,10 +9,11 @@
 #include "importers/importer.h"
 
 static void print_job(const rh_imported_job *job, const char *path, rh_printer *print) {
+  const bool is_machine = strcmp(job->kind, RH_KIND_OF_MACHINES) == 0;
   print("%s: %s, %u device%s", job->source, job->kind, job->devices, rh_plural(job->devices));
   for (size_t i = 0; i < job->collective_count; i++)
     print("%s %zu %s", i ? "," : ";", (size_t)job->collectives[i].count, job->collectives[i].kind);
-  print("%s\n", job->collective_count ? "" : "; no collectives");
+  print("%s\n", job->collective_count || is_machine ? "" : "; no collectives");
   for (size_t i = 0; i < job->notes.count; i++)
     print("  %s\n", job->notes.items[i]);
   if (job->run)
@@ -21,7 +22,7 @@ static void print_job(const rh_imported_job *job, const char *path, rh_printer *
   if (!path && job->run)
     print("  -o FILE writes its scenario.\n");
   else if (!path)
-    print("  Nothing was written; -o FILE writes the scenario.\n");
+    print("  Nothing was written; -o FILE writes the %s.\n", is_machine ? "machine" : "scenario");
   else if (strcmp(path, "-") != 0)
     print("  Wrote %s\n", path);
 }
@@ -129,7 +130,8 @@ static rh_status import(rh_invocation *cli) {
 }
 
 static const rh_option options[] = {
-    {RH_OPT_OUTPUT, "SCENARIO", "the file to write, a folder for several jobs, or -", 'o'},
+    {RH_OPT_OUTPUT, "FILE", "the scenario or machine to write, a folder for several jobs, or -",
+     'o'},
     RH_SWEEP_OPTIONS,
     {RH_OPT_TAG, "NAME", "label the runs, for compare and show"},
     {0}};
@@ -140,7 +142,7 @@ const rh_command rh_import_command = {
     .fewest_operands = 1,
     .most_operands = SIZE_MAX,
     .summary =
-        "Makes runs and scenarios of profiler traces, nccl-tests output, HLO, logs and dumps",
+        "Makes runs, scenarios and machines of traces, nccl-tests output, HLO, logs and dumps",
     .example = "all_reduce.log --gpus-per-node 8 --tag cluster",
     .options = options,
     .run = import,

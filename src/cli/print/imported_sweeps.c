@@ -89,10 +89,10 @@ rh_status rh_print_imported_sweeps(rh_arena *scratch, const rh_imported_benchmar
 rh_status rh_print_imported_sweeps_json(const rh_imported_benchmark *file) {
   const rh_nccl_tests *tests = rh_benchmark_detail_of(file)->tests;
   json_t *line = json_pack("{s:o?, s:s, s:[], s:I, s:I, s:I, s:I, s:I}", "source",
-                           rh_json_string(file->source), "kind", RH_KIND_OF_SWEEPS, "sweeps",
-                           "rows", (json_int_t)file->rows, "failed", (json_int_t)file->failed,
-                           "unfinished", (json_int_t)file->unfinished, "added",
-                           (json_int_t)file->added, "present", (json_int_t)file->present);
+                           rh_json_string(file->source), "kind", rh_benchmark_detail_of(file)->kind,
+                           "sweeps", "rows", (json_int_t)file->rows, "failed",
+                           (json_int_t)file->failed, "unfinished", (json_int_t)file->unfinished,
+                           "added", (json_int_t)file->added, "present", (json_int_t)file->present);
   rh_status status = rh_allocated(line);
   for (size_t i = 0; !rh_failed(status) && i < tests->sweeps.count; i++)
     status = rh_json_append(json_object_get(line, "sweeps"), sweep_json(&tests->sweeps.items[i]));

@@ -161,6 +161,9 @@ static void infer_nodes(shape_inference *s) {
       sweep->clock = RH_CLOCK_SHARED_GPU;
   } else if (r->first_node || logged || ranks == 1) {
     each = r->first_node ? r->first_node : RH_MAX_OF(logged, 1);
+  } else if (!each && s->raw->assumed_per_node) {
+    each = s->raw->assumed_per_node;
+    ADD_CLAUSE(s->notes, "one node is assumed, unless --gpus-per-node says otherwise");
   } else if (!each) {
     ADD_CLAUSE(&s->needs, "give --gpus-per-node, since %s",
                r->ranks ? "its Rank lines are not all there" : "no Rank lines name the hosts");
@@ -168,7 +171,8 @@ static void infer_nodes(shape_inference *s) {
   s->shape->gpus_per_node = RH_MIN_OF(each, ranks);
   if (!sweep->nodes && each)
     sweep->nodes = (ranks + each - 1) / each;
-  sweep->method.groups = r->groups > 1 ? r->groups : 0;
+  if (r->groups > 1)
+    sweep->method.groups = r->groups;
 }
 
 static rh_status infer(shape_inference *s) {

@@ -2,42 +2,24 @@
 #include <jansson.h>
 #include <string.h>
 
+#include "import/nccl_tests/json_values.h"
 #include "import/nccl_tests/raw_sweep.h"
-#include "import/nccl_tests/tokens.h"
-
-// Roots, booleans and NaN come as strings.
-static double number_at(const json_t *object, const char *key) {
-  const json_t *value = json_object_get(object, key);
-  const char *text = json_string_value(value);
-  if (text)
-    return strcmp(text, "true") == 0 ? 1 : rh_word_number(text + strspn(text, " "));
-  return json_is_number(value) ? json_number_value(value) : json_is_true(value) ? 1 : NAN;
-}
-
-static uint32_t count_at(const json_t *object, const char *key) {
-  const double number = number_at(object, key);
-  return number >= 0 && number <= UINT32_MAX ? (uint32_t)number : 0;
-}
-
-static const char *text_at(const json_t *object, const char *key) {
-  return json_string_value(json_object_get(object, key));
-}
 
 static rh_timing timing_of(const json_t *half, rh_sweep_method *method) {
   const bool is_cpu_time = json_object_get(half, "cpu_time");
-  const double time_us = number_at(half, is_cpu_time ? "cpu_time" : "time");
+  const double time_us = rh_number_at(half, is_cpu_time ? "cpu_time" : "time");
   method->is_cpu_time |= is_cpu_time;
-  return time_us > 0 ? (rh_timing){time_us, number_at(half, "alg_bw"), number_at(half, "bus_bw"),
-                                   number_at(half, "nwrong")}
+  return time_us > 0 ? (rh_timing){time_us, rh_number_at(half, "alg_bw"),
+                                   rh_number_at(half, "bus_bw"), rh_number_at(half, "nwrong")}
                      : RH_NO_TIMING;
 }
 
 static rh_status read_result(rh_arena *arena, const json_t *result, rh_raw_sweep *raw) {
-  const double bytes = number_at(result, "size");
-  const double count = number_at(result, "count");
-  const double root = number_at(result, "root");
-  const char *type = text_at(result, "type");
-  const char *op = text_at(result, "redop");
+  const double bytes = rh_number_at(result, "size");
+  const double count = rh_number_at(result, "count");
+  const double root = rh_number_at(result, "root");
+  const char *type = rh_text_at(result, "type");
+  const char *op = rh_text_at(result, "redop");
   rh_measured_row row = {
       .line = raw->sweep.line,
       .root = root >= 0 && root < RH_MAX_DEVICES ? (int32_t)root : -1,
@@ -64,17 +46,18 @@ static rh_status read_result(rh_arena *arena, const json_t *result, rh_raw_sweep
 // Only the first GPU of each process is there.
 static rh_status read_devices(rh_arena *arena, const json_t *config, rh_raw_sweep *raw) {
   const json_t *devices = json_object_get(config, "devices");
-  const uint64_t each = (uint64_t)count_at(config, "nthreads") * count_at(config, "ngpus");
+  const uint64_t each = (uint64_t)rh_count_at(config, "nthreads") * rh_count_at(config, "ngpus");
   const uint32_t capped = (uint32_t)RH_MIN_OF(each, RH_MAX_DEVICES + 1);
   for (size_t i = 0; capped && i < json_array_size(devices) && i * capped <= RH_MAX_DEVICES; i++) {
     const json_t *device = json_array_get(devices, i);
-    const char *host = text_at(device, "hostname");
-    rh_listed_rank listed = {(uint32_t)i * capped, count_at(device, "group"), .others = capped - 1};
+    const char *host = rh_text_at(device, "hostname");
+    rh_listed_rank listed = {(uint32_t)i * capped, rh_count_at(device, "group"),
+                             .others = capped - 1};
     RH_TRY(rh_arena_copy_string(arena, host ? host : "", &listed.host));
     RH_TRY(RH_PUSH(arena, raw->listed, listed));
   }
   for (size_t i = 0; i < json_array_size(devices); i++)
-    RH_TRY(rh_raw_sweep_add_gpu(arena, raw, text_at(json_array_get(devices, i), "device_info")));
+    RH_TRY(rh_raw_sweep_add_gpu(arena, raw, rh_text_at(json_array_get(devices, i), "device_info")));
   return RH_OK;
 }
 
@@ -86,7 +69,7 @@ static void read_footer(const json_t *document, rh_raw_sweep *raw) {
   const char *word = json_string_value(okay);
   const char *error = NULL;
   raw->has_footer = bounds != NULL;
-  raw->sweep.has_wrong_values = count_at(bounds, "count") > 0;
+  raw->sweep.has_wrong_values = rh_count_at(bounds, "count") > 0;
   if (json_is_false(okay) || (word && strcmp(word, "false") == 0))
     error = RH_TOO_SLOW;
   else if (!bounds && raw->sizes.most > 0)
@@ -100,19 +83,19 @@ static rh_status read_document(rh_arena *arena, const json_t *document, uint32_t
   const json_t *config = json_object_get(document, "config");
   const json_t *results = json_object_get(document, "results");
   const char *program = json_string_value(json_array_get(json_object_get(document, "args"), 0));
-  const uint32_t aggregated = count_at(config, "aggregated_iterations");
-  const uint32_t version = count_at(document, "nccl_version");
+  const uint32_t aggregated = rh_count_at(config, "aggregated_iterations");
+  const uint32_t version = rh_count_at(document, "nccl_version");
   rh_raw_sweep raw = rh_raw_sweep_start(line);
   rh_measured_sweep *sweep = &raw.sweep;
-  sweep->shape.gpus_per_thread = count_at(config, "ngpus");
-  sweep->iterations = count_at(config, "iterations");
+  sweep->shape.gpus_per_thread = rh_count_at(config, "ngpus");
+  sweep->iterations = rh_count_at(config, "iterations");
   sweep->method = (rh_sweep_method){.aggregated = aggregated > 1 ? aggregated : 0,
-                                    .graph_launches = count_at(config, "graph"),
-                                    .is_blocking = count_at(config, "blocking_collectives") > 0};
+                                    .graph_launches = rh_count_at(config, "graph"),
+                                    .is_blocking = rh_count_at(config, "blocking_collectives") > 0};
   const bool is_factor = json_object_get(config, "step_factor");
   raw.sizes =
-      (rh_size_steps){number_at(config, "minimum_bytes"), number_at(config, "maximum_bytes"),
-                      number_at(config, is_factor ? "step_factor" : "step_bytes"), is_factor};
+      (rh_size_steps){rh_number_at(config, "minimum_bytes"), rh_number_at(config, "maximum_bytes"),
+                      rh_number_at(config, is_factor ? "step_factor" : "step_bytes"), is_factor};
   read_footer(document, &raw);
   if (version)
     RH_TRY(rh_arena_copy_string(arena, rh_format_nccl_version(version).text, &sweep->nccl_version));

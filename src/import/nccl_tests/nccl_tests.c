@@ -12,13 +12,13 @@ static bool is_json(const rh_source *source) {
 }
 
 bool rh_nccl_tests_recognise(const rh_source *source) {
-  if (is_json(source))
+  if (is_json(source) || rh_rccl_report_recognise(source))
     return true;
   rh_line line = {0};
   const bool may_have_failure = strstr(source->text, ": Test ");
   rh_failure_line failure;
   for (const char *text = source->text; rh_line_next(&line, &text);)
-    if (rh_table_row_find(&line) != SIZE_MAX || *rh_line_after(&line, "minBytes") ||
+    if (rh_table_row_find(&line) != SIZE_MAX || *rh_line_setting(&line, "minBytes") ||
         (may_have_failure && rh_failure_line_find(&line, &failure) && failure.is_of_nccl_tests))
       return true;
   return false;
@@ -134,8 +134,9 @@ rh_status rh_nccl_tests_read(rh_arena *arena, const rh_source *source, rh_sweep_
                              rh_nccl_tests *tests) {
   rh_raw_sweeps raws = {0};
   *tests = (rh_nccl_tests){0};
-  RH_TRY(is_json(source) ? rh_raw_sweeps_from_json(arena, source, &raws)
-                         : rh_raw_sweeps_from_text(arena, source, &raws));
+  RH_TRY(is_json(source)                    ? rh_raw_sweeps_from_json(arena, source, &raws)
+         : rh_rccl_report_recognise(source) ? rh_raw_sweeps_from_rccl_report(arena, source, &raws)
+                                            : rh_raw_sweeps_from_text(arena, source, &raws));
   for (size_t i = 0; i < raws.count; i++)
     if (raws.items[i].has_unmeasured_rows && raws.items[i].sweep.clock == RH_CLOCK_GPU)
       return RH_FAIL_IN_FILE(

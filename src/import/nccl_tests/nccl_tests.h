@@ -1,4 +1,4 @@
-// Reads the output of nccl-tests, as text or JSON. docs/bench.md says what it copes with.
+// Reads the output of nccl-tests and rccl-tests. docs/bench.md says what it copes with.
 #ifndef RH_IMPORT_NCCL_TESTS_NCCL_TESTS_H
 #define RH_IMPORT_NCCL_TESTS_NCCL_TESTS_H
 
@@ -35,6 +35,7 @@ typedef struct rh_measured_row {
   int32_t root;   // -1 unless it has one
   rh_timing out_of_place;
   rh_timing in_place;
+  uint32_t calls; // that the time sums up, if the sweep has no `iterations` for all its rows
 } rh_measured_row;
 
 // Which collective ran, and on what. 0 is unknown.
@@ -65,8 +66,10 @@ typedef struct rh_sweep_failure {
 // Texts that the file does not give are NULL. Only a sweep that failed can have no rows.
 typedef struct rh_measured_sweep {
   uint32_t line;
-  rh_sweep_shape shape; // all known, if it has rows
+  rh_sweep_shape shape; // all known, if it has rows; kernels' own times have no `gpus_per_thread`
   uint32_t nodes;
+  uint32_t job_gpus_per_node; // if its ranks were only one group of a job; else 0
+  bool may_include_waiting;   // for ranks that came late to a call
   rh_sweep_method method;
   uint32_t iterations; // or 0
   rh_clock clock;      // RH_CLOCK_GPU, unless `bench` wrote it or the ranks shared one card

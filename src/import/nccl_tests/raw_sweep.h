@@ -28,6 +28,7 @@ typedef struct rh_raw_sweep {
   rh_benchmark mentioned;  // by a command line or a log line nearby
   uint32_t logged_ranks;   // by NCCL or by `bench`
   uint32_t logged_per_node;
+  uint32_t assumed_per_node; // unless a flag says otherwise
   RH_VECTOR(rh_listed_rank) listed;
   bool has_unmeasured_rows; // by their ends
   bool has_heading;
@@ -63,6 +64,11 @@ const char *rh_find_json_object(const char *text);
 // Each appends the sweeps that have rows, lost some, failed, or have a header with sizes.
 rh_status rh_raw_sweeps_from_text(rh_arena *arena, const rh_source *source, rh_raw_sweeps *raws);
 rh_status rh_raw_sweeps_from_json(rh_arena *arena, const rh_source *source, rh_raw_sweeps *raws);
+
+// The same for the CSV or JSON of rccl-tests.
+bool rh_rccl_report_recognise(const rh_source *source);
+rh_status rh_raw_sweeps_from_rccl_report(rh_arena *arena, const rh_source *source,
+                                         rh_raw_sweeps *raws);
 
 // "2.27.3" for 22703.
 rh_short_string rh_format_nccl_version(uint32_t code);

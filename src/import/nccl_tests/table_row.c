@@ -60,14 +60,16 @@ static double size_in(const char *word) {
   return rh_word_number(colon ? colon + 1 : word);
 }
 
-static bool read_type(const char *word, rh_type *type) {
+bool rh_table_read_type(const char *word, rh_type *type) {
+  // rccl-tests has its own names for these two.
+  word = is(word, "fp8_e4m3") ? "f8e4m3" : is(word, "fp8_e5m2") ? "f8e5m2" : word;
   for (*type = 0; *type < RH_TYPE_COUNT; ++*type)
     if (rh_benchmark_type_name(*type) && is(word, rh_benchmark_type_name(*type)))
       return true;
   return false;
 }
 
-static const char *op_in(const char *word) {
+const char *rh_table_op_in(const char *word) {
   static const char *const ops[] = {"sum", "prod", "max", "min", "avg", "mulsum", "none"};
   for (size_t i = 0; i < RH_LENGTH(ops); i++)
     if (is(word, ops[i]))
@@ -80,8 +82,9 @@ size_t rh_table_row_find(const rh_line *line) {
   rh_type type;
   for (size_t i = 0; i + 2 < line->count; i++)
     if (is_size(rh_word_number(line->words[i + 1])) && is_size(size_in(line->words[i])) &&
-        (read_type(line->words[i + 2], &type) ||
-         (op_in(rh_line_word(line, i + 3)) && rh_word_number(rh_line_word(line, i + 4)) >= -1)))
+        (rh_table_read_type(line->words[i + 2], &type) ||
+         (rh_table_op_in(rh_line_word(line, i + 3)) &&
+          rh_word_number(rh_line_word(line, i + 4)) >= -1)))
       return i;
   return SIZE_MAX;
 }
@@ -116,9 +119,9 @@ void rh_table_row_start(rh_table_row *row, const rh_table_layout *layout, const 
                          .bytes = (uint64_t)size_in(line->words[start]),
                          .count = (uint64_t)rh_word_number(line->words[start + 1]),
                          .root = -1}};
-  read_type(line->words[start + 2], &row->row.type);
+  rh_table_read_type(line->words[start + 2], &row->row.type);
   size_t at = start + 3;
-  row->row.op = at < end ? op_in(line->words[at]) : NULL;
+  row->row.op = at < end ? rh_table_op_in(line->words[at]) : NULL;
   at += row->row.op != NULL;
   const char *word = at < end ? line->words[at] : "";
   const double root = strchr(word, '.') ? NAN : rh_word_number(word);

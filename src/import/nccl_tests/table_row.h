@@ -32,6 +32,12 @@ typedef struct rh_table_row {
 // False, leaving both as they are, unless the line is a heading.
 bool rh_table_read_heading(const rh_line *line, rh_table_layout *layout, rh_raw_sweep *raw);
 
+// False, with RH_TYPE_COUNT, unless the word names a type.
+bool rh_table_read_type(const char *word, rh_type *type);
+
+// The op that the word names, as the same pointer each time; or NULL.
+const char *rh_table_op_in(const char *word);
+
 // Where in the line a row starts, or SIZE_MAX.
 size_t rh_table_row_find(const rh_line *line);
 

@@ -90,14 +90,15 @@ static rh_status read_settings(reader *r) {
   rh_measured_sweep *sweep = &r->raw.sweep;
   const size_t warmups = rh_line_find(&r->line, "warmup iters:");
   const uint32_t aggregated = count_after(r, "agg iters:");
-  sweep->shape.gpus_per_thread = count_after(r, "nGpus");
-  sweep->iterations = warmups == SIZE_MAX ? 0 : rh_word_count(rh_line_word(&r->line, warmups + 4));
+  sweep->shape.gpus_per_thread = rh_word_count(rh_line_setting(&r->line, "nGpus"));
+  sweep->iterations = warmups == SIZE_MAX ? count_after(r, "iters:")
+                                          : rh_word_count(rh_line_word(&r->line, warmups + 4));
   sweep->method.aggregated = aggregated > 1 ? aggregated : 0;
   sweep->method.graph_launches = count_after(r, "graph:");
   const char *step = rh_line_after(&r->line, "step:");
   r->raw.sizes =
-      (rh_size_steps){rh_word_number(rh_line_after(&r->line, "minBytes")),
-                      rh_word_number(rh_line_after(&r->line, "maxBytes")),
+      (rh_size_steps){rh_word_number(rh_line_setting(&r->line, "minBytes")),
+                      rh_word_number(rh_line_setting(&r->line, "maxBytes")),
                       rh_word_number(rh_format("%.*s", (int)strcspn(step, "("), step).text),
                       strstr(step, "(factor)") != NULL};
   return RH_OK;
@@ -300,7 +301,7 @@ static rh_status read_line(reader *r) {
   } else if (has(r, "Collective test starting:")) {
     RH_TRY(enter(r, PART_PROGRAM));
     RH_TRY(keep(r, rh_line_after(&r->line, "starting:"), &r->raw.program));
-  } else if (has(r, "nThread") && has(r, "nGpus")) {
+  } else if ((has(r, "nThread") && has(r, "nGpus")) || (has(r, "nGpus:") && has(r, "minBytes:"))) {
     RH_TRY(read_settings(r));
   } else if (pid < end && has(r, "Rank") && !strcasecmp(rh_line_word(&r->line, pid + 2), "on")) {
     RH_TRY(read_rank(r, end));

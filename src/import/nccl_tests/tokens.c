@@ -78,6 +78,15 @@ const char *rh_line_after(const rh_line *line, const char *phrase) {
   return index == SIZE_MAX ? "" : rh_line_word(line, index + match(line, index, phrase));
 }
 
+const char *rh_line_setting(const rh_line *line, const char *name) {
+  const size_t length = strlen(name);
+  for (size_t i = 0; i < line->count; i++)
+    if (strncasecmp(line->words[i], name, length) == 0 &&
+        (!line->words[i][length] || strcmp(line->words[i] + length, ":") == 0))
+      return rh_line_word(line, i + 1);
+  return "";
+}
+
 double rh_word_number(const char *word) {
   if (!*word || word[strspn(word, DIGITS ".eE+-")])
     return NAN;

@@ -32,6 +32,9 @@ size_t rh_line_find(const rh_line *line, const char *phrase);
 // The word after `phrase`, or "".
 const char *rh_line_after(const rh_line *line, const char *phrase);
 
+// The word after `name`, which older rccl-tests end with a colon.
+const char *rh_line_setting(const rh_line *line, const char *name);
+
 // NaN unless all of the word is a finite decimal number.
 double rh_word_number(const char *word);
 

@@ -49,6 +49,11 @@ struct rh_context {
   int64_t run_count;
   rh_cpu *cpu;
   void (*on_progress)(double share); // or NULL
+
+  // Gives the YAML of a machine whose file is XML. It is NULL unless the tools set it, since the
+  // core has no XML library.
+  rh_status (*machine_from_xml)(rh_arena *arena, const char *path, const char *text, size_t size,
+                                const char **yaml);
 };
 
 // Says what share of a run is done, by an estimate. It is 0 at the run's start, and if not known.

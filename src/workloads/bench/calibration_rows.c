@@ -25,6 +25,8 @@ static const char *objection(const rh_measured_sweep *sweep, rh_method *forced) 
     return "it is left out, since one rank uses no link";
   if (sweep->has_wrong_values)
     return "it is left out, since it gave wrong values";
+  if (sweep->may_include_waiting)
+    return "it is left out, since its times may include waiting for late ranks";
   if (sweep->method.is_cpu_time)
     return "it is left out, since -C gives the host's time";
   if (sweep->method.groups)
@@ -41,7 +43,8 @@ rh_status rh_sweep_measurements(rh_arena *arena, const rh_measured_sweep *sweep,
   rh_measurement taken = {{rh_benchmark_kind(shape->collective)},
                           shape->ranks,
                           shape->gpus_per_node,
-                          sweep->method.graph_launches ? 0 : shape->gpus_per_thread};
+                          sweep->method.graph_launches ? 0 : shape->gpus_per_thread,
+                          .job_gpus_per_node = sweep->job_gpus_per_node};
   *omission = objection(sweep, &taken.forced);
   if (*omission)
     return RH_OK;

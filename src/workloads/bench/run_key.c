@@ -68,7 +68,7 @@ rh_status rh_measurement_of(const rh_measured_sweep *sweep, const rh_measured_ro
       .busbw = is_derived ? algbw * factor : timing.busbw,
       .in_place_us = row->in_place.time_us,
       .wrong = isnan(wrong) ? fmax(row->out_of_place.wrong, row->in_place.wrong) : wrong,
-      .iterations = sweep->iterations,
+      .iterations = row->calls ? row->calls : sweep->iterations,
   };
   return rh_allocated(measurement->parameters);
 }

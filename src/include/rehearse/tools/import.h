@@ -1,5 +1,6 @@
 // Makes scenarios and recorded runs of what other tools wrote, as `rehearse import` does: profiler
-// traces, output of nccl-tests, HLO text, NCCL logs and Flight Recorder dumps.
+// traces, output of nccl-tests, rccl-tests and NCCL Inspector, HLO text, NCCL logs, Flight Recorder
+// dumps and NCCL's topology.
 #ifndef REHEARSE_TOOLS_IMPORT_H
 #define REHEARSE_TOOLS_IMPORT_H
 
@@ -32,8 +33,8 @@ typedef struct rh_call_count {
 typedef struct rh_imported_job {
   const char *source;   // its file or folder
   const char *name;     // the last part of that, for naming a file
-  const char *kind;     // "profiler", "hlo", "nccl-log" or "flight-recorder"
-  const char *scenario; // YAML, for rh_scenario_parse
+  const char *kind;     // "profiler", "hlo", "nccl-log", "flight-recorder" or "nccl-topology"
+  const char *scenario; // YAML, for rh_scenario_parse; of a topology, a machine file
   uint32_t devices;
   const rh_call_count *collectives;
   size_t collective_count;
