@@ -204,9 +204,12 @@ static rh_status sweep_sizes(bench *b) {
 
 static rh_status sweep_member(rh_invocation *cli, const rh_bench_setup *setup,
                               const rh_combination *member) {
-  bench b = {
-      cli, *setup, member->setup,
-      .table = {&b.setup, &b.run, cli->is_json, {.arena = &cli->arena}, .member = member->label}};
+  bench b = {cli, *setup, member->setup,
+             .table = {&b.setup,
+                       &b.run,
+                       cli->is_json,
+                       {.arena = &cli->arena},
+                       .member = *member->label ? member->label : NULL}};
   const rh_status status = sweep_sizes(&b);
   json_decref(b.description);
   rh_context_destroy(b.context);

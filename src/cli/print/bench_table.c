@@ -37,7 +37,7 @@ static void print_header(const rh_bench_table *table) {
   const bool is_factor = setup->step_factor > 1;
   rh_print("# Collective test starting: %s\n", rh_measured_scenario(sweep).text);
   print_origin(table);
-  if (*table->member)
+  if (table->member)
     rh_print("# With %s\n", table->member);
   rh_print("# nThread %u nGpus %u minBytes %" PRIu64 " maxBytes %" PRIu64 " step: %" PRIu64
            "(%s) warmup iters: %u iters: %u agg iters: %u validation: %d graph: %u\n",
@@ -103,8 +103,7 @@ static rh_status print_json(const rh_bench_table *table, const rh_measured_row *
   const rh_sweep_method *method = &sweep->method;
   const bool is_whole =
       json_object_update_new(line, json_of(row->out_of_place)) == 0 &&
-      (!*table->member ||
-       json_object_set_new(line, "member", rh_json_string(table->member)) == 0) &&
+      (!table->member || json_object_set_new(line, "member", rh_json_string(table->member)) == 0) &&
       json_object_update_new(line, json_pack("{s:i, s:i, s:b}", "aggregated",
                                              (int)RH_MAX_OF(method->aggregated, 1),
                                              "graph_launches", (int)method->graph_launches,

@@ -21,7 +21,7 @@ typedef struct rh_bench_table {
   double busbw_sum;
   double wrong;
   bool is_checked;
-  const char *member; // what tells this table from the command's others, or empty
+  const char *member; // what tells this table from the command's others, or NULL
 } rh_bench_table;
 
 // The header comes with the first row, when the setup's sweep has its backend and clock. `run` is
