@@ -59,8 +59,9 @@ static void a_topology_stands_for_its_machine_file(void **state) {
       "SELECT group_concat(tag, ' ') FROM (SELECT * FROM runs ORDER BY tag) GROUP BY time_us "
       "ORDER BY time_us",
       "h200\nt.xml t.yaml");
-  write_file("s.yaml",
-             "scenario: 1\nmachine: t.xml\ndevices: 2\nprogram: [compute: {time: 1us}]\n");
+  write_file(
+      "s.yaml",
+      "scenario: 1\nmachine: t.xml\ndevices: 2\nprograms: [thunks: [compute: {time: 1us}]]\n");
   shell_expecting(0, "rehearse run s.yaml --backend sim");
   assert_answer("SELECT DISTINCT json_extract(machine, '$.name') FROM runs WHERE tag IS NULL",
                 "h200 from t.xml");
