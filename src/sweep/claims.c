@@ -77,7 +77,7 @@ static void remove_old_steps(const char *folder) {
   closedir(steps);
 }
 
-static rh_status make_folder(rh_claims *claims, const char *database, rh_slurm_step step) {
+static rh_status make_folder(rh_claims *claims, const char *database, rh_job_step step) {
   rh_string_builder text = {.arena = &claims->arena};
   rh_append(&text, "%s.claims", database);
   RH_TRY(rh_string_finish(&text, &claims->folder));
@@ -113,7 +113,7 @@ static rh_status start_touching(rh_claims *claims) {
   return status;
 }
 
-rh_status rh_claims_join(rh_claims *claims, const char *database, rh_slurm_step step,
+rh_status rh_claims_join(rh_claims *claims, const char *database, rh_job_step step,
                          rh_key command) {
   *claims = (rh_claims){.task = step.task};
   RH_TRY(make_folder(claims, database, step));

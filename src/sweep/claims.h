@@ -26,8 +26,7 @@ typedef struct rh_claims {
 } rh_claims;
 
 // `command` covers the command line and the inputs. The caller leaves whatever happens.
-rh_status rh_claims_join(rh_claims *claims, const char *database, rh_slurm_step step,
-                         rh_key command);
+rh_status rh_claims_join(rh_claims *claims, const char *database, rh_job_step step, rh_key command);
 void rh_claims_leave(rh_claims *claims);
 
 // `*claim` takes the member's events, and the caller closes it. It is NULL if another task has it.

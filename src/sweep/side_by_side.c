@@ -217,7 +217,7 @@ static rh_status run_queue(queue *q) {
   return status;
 }
 
-static rh_status run_in_step(queue q, rh_slurm_step step, uint64_t command) {
+static rh_status run_in_step(queue q, rh_job_step step, uint64_t command) {
   rh_claims claims;
   rh_key inputs;
   rh_sweep_digest_inputs(q.walk.sweep, &inputs);
@@ -232,7 +232,7 @@ static rh_status run_in_step(queue q, rh_slurm_step step, uint64_t command) {
 }
 
 rh_status rh_sweep_run(const rh_sweep *sweep, rh_store *store, rh_event_listener listener,
-                       uint32_t jobs, rh_slurm_step step, uint64_t command) {
+                       uint32_t jobs, rh_job_step step, uint64_t command) {
   const double members = rh_sweep_most_members(sweep);
   if (rh_run_setup_has_backend(&sweep->setup, RH_IS_REAL) || (members <= 1 && !step.is_shared))
     return rh_series_run_all(sweep, store, listener);

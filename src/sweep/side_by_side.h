@@ -9,6 +9,6 @@
 // those that have the same `command`. A sweep with a real backend runs one member at a time, and
 // whole, so that nothing disturbs its times.
 rh_status rh_sweep_run(const rh_sweep *sweep, rh_store *store, rh_event_listener listener,
-                       uint32_t jobs, rh_slurm_step step, uint64_t command);
+                       uint32_t jobs, rh_job_step step, uint64_t command);
 
 #endif

@@ -1,6 +1,8 @@
 #include "workers/launcher.h"
 
+#include <stdio.h>
 #include <stdlib.h>
+#include <sys/socket.h>
 
 #include "backends/backends.h"
 #include "base/map.h"
@@ -76,17 +78,61 @@ bool rh_launcher_has_ranks(void) {
   return is_under_open_mpi() || is_under_mpich();
 }
 
-rh_slurm_step rh_launcher_step(void) {
-  // A requeued job counts its steps anew, and clusters may share a file system.
-  static const char *const names[] = {"SLURM_CLUSTER_NAME", "SLURM_JOB_ID", "SLURM_RESTART_COUNT",
-                                      "SLURM_STEP_ID", "SLURM_SRUN_COMM_PORT"};
-  rh_slurm_step step = {number_in("SLURM_STEP_NUM_TASKS") > 1 && getenv("SLURM_PROCID") &&
-                            !getenv("SLURM_PTY_PORT") && !rh_launcher_has_ranks(),
-                        .task = (uint32_t)number_in("SLURM_PROCID"),
-                        .cores = (uint32_t)RH_MAX_OF(number_in("SLURM_CPUS_PER_TASK"), 1)};
-  for (size_t i = 0; i < RH_LENGTH(names); i++) {
-    const char *value = getenv(names[i]);
-    step.key = rh_key_of_bytes(value ? value : "", value ? strlen(value) : 0, step.key).low;
+static uint64_t key_of_variables(const char *const *names) {
+  uint64_t key = 0;
+  for (; *names; names++) {
+    const char *value = getenv(*names);
+    key = rh_key_of_bytes(value ? value : "", value ? strlen(value) : 0, key).low;
   }
-  return step;
+  return key;
+}
+
+static uint64_t key_of_open_mpi_job(void) {
+  static const char *const names[] = {"PMIX_NAMESPACE", "OMPI_MCA_orte_precondition_transports",
+                                      NULL};
+  return getenv(names[0]) ? key_of_variables(names) : 0;
+}
+
+// No variable tells one job of MPICH from the next. The proxy that started this rank has the
+// launcher's address on its command line, and made the socket PMI_FD.
+static uint64_t key_of_mpich_job(void) {
+  struct ucred proxy;
+  char *word = NULL;
+  uint64_t key = 0;
+  if (getsockopt(number_in("PMI_FD"), SOL_SOCKET, SO_PEERCRED, &proxy,
+                 &(socklen_t){sizeof proxy}) != 0)
+    return 0;
+  FILE *words = fopen(rh_format("/proc/%d/cmdline", proxy.pid).text, "re");
+  bool is_address = false;
+  for (size_t size = 0; words && !key && getdelim(&word, &size, '\0', words) > 0;) {
+    key = is_address ? rh_key_of_text(word).low : 0;
+    is_address = strcmp(word, "--control-port") == 0;
+  }
+  free(word);
+  if (words)
+    fclose(words);
+  return key;
+}
+
+static rh_job_step step_of_ranks(rh_mpi_family family, int rank, int size) {
+  if (size <= 1 || rh_mpi_family_is_built(family))
+    return (rh_job_step){0};
+  const uint64_t key = family == RH_OPEN_MPI ? key_of_open_mpi_job() : key_of_mpich_job();
+  return (rh_job_step){key != 0, key + (uint64_t)size, (uint32_t)rank, 1};
+}
+
+rh_job_step rh_launcher_step(void) {
+  // A requeued job counts its steps anew, and clusters may share a file system.
+  static const char *const names[] = {"SLURM_CLUSTER_NAME",   "SLURM_JOB_ID",
+                                      "SLURM_RESTART_COUNT",  "SLURM_STEP_ID",
+                                      "SLURM_SRUN_COMM_PORT", NULL};
+  if (is_under_open_mpi())
+    return step_of_ranks(RH_OPEN_MPI, number_in("OMPI_COMM_WORLD_RANK"),
+                         number_in("OMPI_COMM_WORLD_SIZE"));
+  if (is_under_mpich())
+    return step_of_ranks(RH_MPICH, number_in("PMI_RANK"), number_in("PMI_SIZE"));
+  return (rh_job_step){number_in("SLURM_STEP_NUM_TASKS") > 1 && getenv("SLURM_PROCID") &&
+                           !getenv("SLURM_PTY_PORT"),
+                       key_of_variables(names), (uint32_t)number_in("SLURM_PROCID"),
+                       (uint32_t)RH_MAX_OF(number_in("SLURM_CPUS_PER_TASK"), 1)};
 }

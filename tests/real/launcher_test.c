@@ -157,6 +157,20 @@ static void another_family_of_launcher_runs_only_virtual_backends(void **state) 
   assert_answer("SELECT count(*) FROM runs", "1");
 }
 
+static void without_their_mpi_the_ranks_claim_members(void **state) {
+  static const char *const launchers[] = {MPIRUN "-n 2", MPIEXEC};
+  skip_without_mpi();
+  skip_without_mpich();
+  write_file("s.yaml", SUM);
+  shell_expecting(0, "mkdir own && cp \"$BUILD\"/rehearse own");
+  for (size_t job = 0; job < 4; job++)
+    shell_expecting(0,
+                    "%s own/rehearse run s.yaml --seed 1..3 : -n 1 own/rehearse run s.yaml --seed 4"
+                    " : -n 1 own/rehearse run unseen.yaml",
+                    launchers[job / 2]);
+  assert_answer("SELECT seed, count(*) FROM runs GROUP BY 1", "1,4\n2,4\n3,4\n4,4");
+}
+
 static void local_ranks_ignore_an_allocation_and_a_foreign_mpirun(void **state) {
   skip_without_mpi();
   write_file("s.yaml", SUM);
@@ -187,6 +201,7 @@ int main(void) {
       shell_test(the_ranks_of_mpich_record_one_run),
       shell_test(a_build_for_mpich_starts_its_own_ranks),
       shell_test(another_family_of_launcher_runs_only_virtual_backends),
+      shell_test(without_their_mpi_the_ranks_claim_members),
       shell_test(local_ranks_ignore_an_allocation_and_a_foreign_mpirun),
       shell_test(a_step_with_no_mpi_runs_what_needs_none),
       shell_test(too_few_ranks_are_refused),

@@ -149,11 +149,15 @@ static rh_status lead(rh_invocation *cli, const rh_mpi *launcher) {
   return rh_run_matrix_work(cli, launcher, run_members);
 }
 
-// Bad input is left for rank 0 to report.
+// Bad input is left for rank 0 to report. With no MPI, a rank that sees its files claims members.
 static rh_status serve(rh_invocation *cli, const rh_mpi *launcher) {
   rh_sweep sweep = {.schedule = rh_option_value(cli, RH_OPT_SCHEDULE)};
   const bool is_read = rh_succeeds(rh_find_scenarios(cli, (rh_listener){0}, &sweep.paths)) &&
                        rh_succeeds(rh_run_matrix_read(cli, launcher, &sweep));
+  if (!launcher)
+    return is_read && rh_launcher_step().is_shared && rh_sweep_digest_inputs(&sweep, &(rh_key){0})
+               ? lead(cli, NULL)
+               : RH_OK;
   return rh_sweep_serve(launcher, is_read && rh_sweep_most_members(&sweep) > 1 ? &sweep : NULL,
                         rh_invocation_store(cli));
 }

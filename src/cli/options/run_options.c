@@ -136,9 +136,9 @@ static uint64_t key_of_command(const rh_invocation *cli, bool is_real) {
     key = key_of_text(cli->operands.items[i], key);
   for (size_t i = 0; i < cli->options.count; i++) {
     const rh_option_id id = cli->options.items[i].id;
-    const bool is_of_output = id == RH_OPT_JUNIT || id == RH_OPT_TRACE || id == RH_OPT_JSON ||
-                              id == RH_OPT_DB || id == RH_OPT_TAG;
-    if (id != RH_OPT_JOBS && !(is_real && is_of_output))
+    const bool shapes_no_run =
+        id == RH_OPT_JOBS || id == RH_OPT_JUNIT || id == RH_OPT_TRACE || id == RH_OPT_JSON;
+    if (!shapes_no_run && !(is_real && (id == RH_OPT_DB || id == RH_OPT_TAG)))
       key = key_of_text(cli->options.items[i].value, key + id);
   }
   return key;
@@ -181,8 +181,10 @@ rh_status rh_run_on_all_ranks(rh_invocation *cli, rh_rank_work *lead, rh_rank_wo
   const unsigned needs = capabilities_asked(cli);
   rh_mpi mpi;
   rh_status status = rh_launcher_join(needs, &mpi);
+  if (!mpi.table && !rh_failed(status) && mpi.rank > 0)
+    return serve && !(needs & RH_IS_REAL) ? serve(cli, NULL) : RH_OK;
   if (!mpi.table)
-    return rh_failed(status) || mpi.rank > 0 ? status : lead(cli, NULL);
+    return rh_failed(status) ? status : lead(cli, NULL);
   if (!rh_failed(status))
     status = work_as_rank(cli, &mpi, needs & RH_IS_REAL, lead, serve);
   // A launcher ends the job at the first rank that fails, and reports that one's status.

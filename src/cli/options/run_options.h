@@ -35,7 +35,7 @@ typedef rh_status rh_rank_work(rh_invocation *cli, const rh_mpi *launcher);
 
 // Calls `lead` on rank 0 of a launcher, or with NULL in a process that works alone, as a rank with
 // a command of its own does. The other ranks look after the workers of a real backend, or else call
-// `serve`, which may be NULL.
+// `serve`, which may be NULL, and which gets NULL in a build without their MPI.
 rh_status rh_run_on_all_ranks(rh_invocation *cli, rh_rank_work *lead, rh_rank_work *serve);
 
 #endif
