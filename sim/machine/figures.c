@@ -31,8 +31,8 @@ rh_status rh_machine_set(rh_context *context, const rh_machine *machine, const r
     if (rh_failed(status))
       return RH_PREFIX(status, "%s=%s: ", figure->name, figure->value);
   }
-  rh_machine_follow(copy, machine->nvlink_bandwidth, !given.switch_reduction_bandwidth,
-                    given.gpus_per_node && !given.nic_count);
+  rh_machine_follow(copy, machine->nvlink_bandwidth, given.switch_reduction_bandwidth == 0,
+                    given.gpus_per_node != 0 && given.nic_count == 0);
   if (copy->gpus_in_use > copy->gpus_per_node)
     return RH_FAIL(RH_INVALID_ARGUMENT, "'gpus_in_use' is more than the %.0f GPUs of a node",
                    copy->gpus_per_node);

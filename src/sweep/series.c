@@ -163,7 +163,7 @@ static rh_status run_job(void *state, const rh_member *member, const rh_prepared
 static rh_status visit_member(const rh_sweep *sweep, rh_member *member, rh_event_listener listener,
                               rh_member_work *work, void *state) {
   rh_context *context = NULL;
-  rh_prepared_run run;
+  rh_prepared_run run = {&member->combination.setup};
   RH_TRY(rh_tell(listener, member, (rh_sweep_event){RH_MEMBER_LOADING}));
   const rh_status loaded =
       member->scenario ? rh_member_load(sweep, member, &context, &run) : member->unreadable;

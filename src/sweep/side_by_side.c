@@ -58,7 +58,8 @@ static rh_status tell_all_tasks(void *state, const rh_member *member, const rh_s
 
 static rh_status take_member(queue *q) {
   entry *e = calloc(1, sizeof *e);
-  RH_TRY(rh_allocated(e));
+  if (!e)
+    return RH_OUT_OF_MEMORY;
   *e = (entry){NULL, q->listener, .stage = IN_OTHER_TASK, .child.log = -1,
                .reader = {&e->member, q->store, {tell_all_tasks, e}}};
   *q->end = e;
@@ -101,7 +102,7 @@ static void drop_first(queue *q) {
 }
 
 static void start_waiting(queue *q) {
-  for (entry *e = q->first; q->waiting_count && q->children.count < q->jobs; e = e->next) {
+  for (entry *e = q->first; e && q->waiting_count && q->children.count < q->jobs; e = e->next) {
     if (e->stage != WAITING)
       continue;
     if (e->runs_alone && q->children.count)
@@ -187,7 +188,7 @@ static rh_status work_through(queue *q) {
     if (has_room(q))
       RH_TRY(take_member(q));
     start_waiting(q);
-    if (!has_room(q) || q->first->stage == IN_OTHER_TASK)
+    if (q->first && (!has_room(q) || q->first->stage == IN_OTHER_TASK))
       RH_TRY(follow_first(q, &is_done));
     if (is_done)
       drop_first(q);

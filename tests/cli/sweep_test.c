@@ -139,17 +139,21 @@ static bool has_four_logs(pid_t sweep) {
   return shell("test $(ls -l /proc/%d/fd | grep -c memfd:events) = 4", sweep).status == 0;
 }
 
-// The first and last members never end. The last starts once the two between them have finished.
-static pid_t start_endless_sweep(void) {
+static pid_t start_sweep(const char *options) {
   write_loop();
   const pid_t sweep = fork();
   if (sweep == 0) {
     signal(SIGINT, SIG_DFL);
-    execl("/bin/sh", "sh", "-c",
-          "exec " BUILD_FOLDER "/rehearse run loop.yaml --set turns=1e12,1,2,2e12 -j 2 >out 2>err",
-          NULL);
+    execl("/bin/sh", "sh", "-c", "exec \"$0\" run loop.yaml -j 2 $1 >out 2>err",
+          BUILD_FOLDER "/rehearse", options, NULL);
     _exit(127);
   }
+  return sweep;
+}
+
+// The first and last members never end. The last starts once the two between them have finished.
+static pid_t start_endless_sweep(void) {
+  const pid_t sweep = start_sweep("--set turns=1e12,1,2,2e12");
   await(has_four_logs(sweep));
   return sweep;
 }
@@ -189,10 +193,20 @@ static void no_member_outlives_a_killed_sweep(void **state) {
   assert_int_equal(end_of(sweep), SIGKILL);
 }
 
+static bool has_one_large_child(pid_t sweep) {
+  return shell("set -- $(cat /proc/%d/task/%d/children) && test $# = 1 &&"
+               " awk '/^RssAnon/ { exit $2 < 60000 }' /proc/$1/status",
+               sweep, sweep)
+             .status == 0;
+}
+
 // Each takes 64 MiB of the 100 that all of them may have.
 static void members_that_fit_only_alone_all_finish(void **state) {
-  write_loop();
-  shell_expecting(0, "rehearse run loop.yaml --set count=4MiB --set turns=5 --seed 1..4 -j 4"
+  const pid_t sweep = start_sweep("--set turns=1e12,2e12 --set count=4MiB --max-memory 100MiB");
+  await(has_one_large_child(sweep));
+  kill(sweep, SIGINT);
+  end_of(sweep);
+  shell_expecting(0, "rehearse run loop.yaml --set count=4MiB --set turns=2 --seed 1..4 -j 4"
                      " --max-memory 100MiB");
   assert_answer("SELECT group_concat(seed, ' '), min(passed) FROM runs", "1 2 3 4,1");
 }
