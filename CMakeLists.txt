@@ -132,9 +132,10 @@ pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 pkg_check_modules(ARCHIVE REQUIRED IMPORTED_TARGET libarchive)
 pkg_check_modules(YAJL REQUIRED IMPORTED_TARGET yajl)
 pkg_check_modules(EXPAT REQUIRED IMPORTED_TARGET expat)
+pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib)
 set(oldest_sqlite 3.37)
 pkg_check_modules(SQLITE REQUIRED IMPORTED_TARGET sqlite3>=${oldest_sqlite})
-rehearse_layer(src/store rehearse_runtime PkgConfig::SQLITE PkgConfig::JANSSON)
+rehearse_layer(src/store rehearse_runtime PkgConfig::SQLITE PkgConfig::JANSSON PkgConfig::ZLIB)
 rehearse_layer(src/real rehearse_runtime Threads::Threads)
 rehearse_layer(src/import/nccl_topology rehearse_sim PkgConfig::EXPAT)
 rehearse_layer(src/backends rehearse_sim rehearse_real rehearse_nccl_topology)
@@ -161,7 +162,7 @@ rehearse_layer(src/importers rehearse_diagnose rehearse_hlo rehearse_torch_profi
 
 # The layers so far are the second library. It holds the first, whose private names it uses.
 rehearse_library(rehearse-tools SHARED tools STATIC tools_static FOLDERS rehearse rehearse/tools
-                 PACKAGES REHEARSE_YAML REHEARSE_XXHASH JANSSON ARCHIVE YAJL EXPAT SQLITE
+                 PACKAGES REHEARSE_YAML REHEARSE_XXHASH JANSSON ARCHIVE YAJL EXPAT SQLITE ZLIB
                  DESCRIPTION "rehearse, with importing, diagnosing, recording and comparing")
 
 rehearse_layer(src/report rehearse_compare)
@@ -179,6 +180,7 @@ rehearse_layer(src/reproduce rehearse_dispatch rehearse_shrink)
 rehearse_layer(src/sweep rehearse_reproduce rehearse_record rehearse_compare rehearse_import)
 rehearse_layer(src/cli ${layers})
 rehearse_embed(cli rh_help_texts src/cli/texts/*)
+rehearse_embed(cli rh_named_queries results/*.sql)
 rehearse_embed(store rh_migrations src/store/migrations/*.sql)
 rehearse_embed(report rh_page_styles src/report/styles/*.css)
 rehearse_embed(report rh_page_scripts src/report/scripts/*.js)

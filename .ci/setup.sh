@@ -21,6 +21,7 @@ provides() {
     libopenmpi-dev) mpicc -E -include mpi.h -x c /dev/null ;;
     libyaml-dev) pkg-config --exists yaml-0.1 ;;
     libarchive-dev) pkg-config --exists libarchive ;;
+    zlib1g-dev) pkg-config --exists zlib ;;
     libexpat1-dev) pkg-config --exists expat ;;
     libxxhash-dev) pkg-config --exists libxxhash ;;
     lib*-dev) local name=${1#lib} && pkg-config --exists "${name%-dev}" ;;
@@ -32,7 +33,7 @@ provides() {
 install_missing() {
   local missing=() package sudo=()
   for package in gcc libc6-dev make cmake pkg-config libyaml-dev libxxhash-dev libjansson-dev \
-    libsqlite3-dev libarchive-dev libyajl-dev libexpat1-dev "$@"; do
+    libsqlite3-dev libarchive-dev libyajl-dev libexpat1-dev zlib1g-dev "$@"; do
     provides "$package" || missing+=("$package")
   done
   ((${#missing[@]})) || return 0

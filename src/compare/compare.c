@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "compare/changes.h"
+#include "compare/noise.h"
 #include "compare/transfers.h"
 #include "compare/values.h"
 #include "rehearse/outcome.h"
@@ -17,6 +18,8 @@ typedef struct comparer {
   json_t *comparison;
   rh_arena arena;
   RH_VECTOR(rh_check) checks;
+  rh_times times[2]; // of each side's repeats
+  rh_times in_place[2];
 } comparer;
 
 static bool same(const json_t *a, const json_t *b, const char *column) {
@@ -120,11 +123,42 @@ static bool is_replayed(const json_t *run) {
   return json_object_get(json_object_get(run, "options"), "schedule") != NULL;
 }
 
+// The run itself is its repeat 0. Returns NULL after the last.
+static const json_t *repeat_of(const json_t *run, size_t index) {
+  return index ? json_array_get(json_object_get(run, "other_repeats"), index - 1) : run;
+}
+
+static rh_status read_times(rh_arena *arena, const json_t *run, bool is_in_place,
+                            rh_times *summary) {
+  RH_VECTOR(double) times = {0};
+  const json_t *repeat;
+  for (size_t i = 0; (repeat = repeat_of(run, i)); i++)
+    if (!i || (rh_row_is(run, "outcome", "completed") && same(run, repeat, "outcome")))
+      RH_TRY(RH_PUSH(arena, times,
+                     is_in_place
+                         ? rh_row_number(json_object_get(repeat, "measurement"), "in_place_us")
+                         : rh_row_number(repeat, "time_us")));
+  *summary = rh_times_of(times.items, times.count, rh_row_is(run, "clock", "simulated"));
+  return RH_OK;
+}
+
+static rh_status sum_up_repeats(comparer *c) {
+  for (size_t i = 0; i < 2; i++) {
+    json_t *side = json_object_get(c->comparison, i ? "b" : "a");
+    RH_TRY(read_times(&c->arena, i ? c->b : c->a, false, &c->times[i]));
+    RH_TRY(read_times(&c->arena, i ? c->b : c->a, true, &c->in_place[i]));
+    RH_TRY(rh_json_set(side, "repeats", json_integer((json_int_t)c->times[i].count)));
+    if (c->times[i].count > 1)
+      RH_TRY(rh_json_set(side, "time_us", json_real(c->times[i].median)));
+  }
+  return RH_OK;
+}
+
 // Gives null unless one run is a prediction with a range, and the other had a GPU for each rank.
-static json_t *truth_of_range(const json_t *a, const json_t *b, bool is_comparable) {
-  const json_t *real = rh_row_is(a, "clock", "gpu") ? a : b;
-  const json_t *predicted = real == a ? b : a;
-  const double time = rh_row_number(real, "time_us");
+static json_t *truth_of_range(const comparer *c, bool is_comparable) {
+  const bool is_b_real = !rh_row_is(c->a, "clock", "gpu");
+  const json_t *real = is_b_real ? c->b : c->a, *predicted = is_b_real ? c->a : c->b;
+  const double time = c->times[is_b_real].median;
   if (!is_comparable || !rh_row_is(real, "clock", "gpu") ||
       !json_is_number(json_object_get(predicted, "time_high_us")))
     return json_null();
@@ -132,30 +166,40 @@ static json_t *truth_of_range(const json_t *a, const json_t *b, bool is_comparab
                       time <= rh_row_number(predicted, "time_high_us"));
 }
 
-static rh_status compare_times(const rh_store *store, const json_t *a, const json_t *b,
-                               json_t *comparison) {
-  const bool is_comparable = rh_row_is(a, "clock", "host") == rh_row_is(b, "clock", "host") &&
-                             rh_row_is(a, "outcome", "completed") &&
-                             rh_row_is(b, "outcome", "completed") && !is_replayed(a) &&
-                             !is_replayed(b);
+// Gives a JSON array of the ids of the run's repeats that ended as it did.
+static rh_status list_repeats(rh_arena *arena, const json_t *run, const char **ids) {
+  json_t *list = json_array();
+  const json_t *repeat;
+  int failed = 0;
+  for (size_t i = 0; (repeat = repeat_of(run, i)); i++)
+    if (same(run, repeat, "outcome"))
+      failed |= json_array_append(list, json_object_get(repeat, "run"));
+  char *text = failed ? NULL : json_dumps(list, 0);
+  const rh_status status = text ? rh_arena_copy_string(arena, text, ids) : RH_OUT_OF_MEMORY;
+  free(text);
+  json_decref(list);
+  return status;
+}
+
+#define THUNKS_OF(runs, times)                                                          \
+  "SELECT thunk, program, line, kind, name, clique, max(calls) AS calls, " times ","    \
+  " row_number() OVER (PARTITION BY program, kind, name, clique ORDER BY thunk) AS nth" \
+  " FROM thunks WHERE run_id IN (SELECT value FROM json_each(" runs ")) GROUP BY thunk"
+
+// Thunks pair up by what they are, so that one added to a scenario does not shift the rest.
+static rh_status compare_thunks(comparer *c, bool is_comparable) {
+  const char *ids[2];
   json_t *thunks;
-  RH_TRY(rh_json_set(comparison, "within_range", truth_of_range(a, b, is_comparable)));
-  RH_TRY(rh_json_set(
-      comparison, "time_ratio",
-      ratio_of(json_object_get(a, "time_us"), json_object_get(b, "time_us"), is_comparable)));
-  // Thunks pair up by what they are, so that one added to a scenario does not shift the rest.
-  RH_TRY(rh_select(
-      store,
-      "WITH numbered AS (SELECT *, row_number() OVER"
-      " (PARTITION BY run_id, program, kind, name, clique ORDER BY thunk) AS nth"
-      " FROM thunks WHERE run_id IN (?1, ?2)),"
-      " a AS (SELECT * FROM numbered WHERE run_id = ?1),"
-      " b AS (SELECT * FROM numbered WHERE run_id = ?2)"
-      " SELECT line, kind, name, clique, max(a_us) AS a_us, max(b_us) AS b_us FROM"
-      " (SELECT *, mean_us AS a_us, NULL AS b_us FROM a UNION ALL SELECT *, NULL, mean_us FROM b)"
-      " GROUP BY program, kind, name, clique, nth HAVING max(calls) > 0 ORDER BY min(thunk)",
-      rh_row_text(a, "run"), rh_row_text(b, "run"), &thunks));
-  RH_TRY(rh_json_set(comparison, "thunks", thunks));
+  RH_TRY(list_repeats(&c->arena, c->a, &ids[0]));
+  RH_TRY(list_repeats(&c->arena, c->b, &ids[1]));
+  RH_TRY(
+      rh_select(c->store,
+                "SELECT line, kind, name, clique, max(a_us) AS a_us, max(b_us) AS b_us FROM "
+                "(" THUNKS_OF("?1", "avg(mean_us) AS a_us, NULL AS b_us") " UNION ALL " THUNKS_OF(
+                    "?2", "NULL, avg(mean_us)") ") GROUP BY program, kind, name, clique, nth "
+                                                "HAVING max(calls) > 0 ORDER BY min(thunk)",
+                ids[0], ids[1], &thunks));
+  RH_TRY(rh_json_set(c->comparison, "thunks", thunks));
   for (size_t i = 0; i < json_array_size(thunks); i++) {
     json_t *thunk = json_array_get(thunks, i);
     RH_TRY(rh_json_set(
@@ -165,11 +209,32 @@ static rh_status compare_times(const rh_store *store, const json_t *a, const jso
   return RH_OK;
 }
 
+static rh_status compare_times(comparer *c) {
+  const json_t *a = c->a, *b = c->b;
+  const bool is_comparable = rh_row_is(a, "clock", "host") == rh_row_is(b, "clock", "host") &&
+                             rh_row_is(a, "outcome", "completed") &&
+                             rh_row_is(b, "outcome", "completed") && !is_replayed(a) &&
+                             !is_replayed(b);
+  const bool has_ratio = is_comparable && c->times[0].median > 0;
+  const bool has_repeats = has_ratio && c->times[0].count + c->times[1].count > 2;
+  const rh_ratio ratio = has_ratio ? rh_ratio_of(c->times[0], c->times[1]) : (rh_ratio){0};
+  RH_TRY(rh_json_set(c->comparison, "within_range", truth_of_range(c, is_comparable)));
+  RH_TRY(
+      rh_json_set(c->comparison, "time_ratio", has_ratio ? json_real(ratio.value) : json_null()));
+  RH_TRY(rh_json_set(c->comparison, "time_ratio_low",
+                     has_repeats ? json_real(ratio.low) : json_null()));
+  RH_TRY(rh_json_set(c->comparison, "time_ratio_high",
+                     has_repeats ? json_real(ratio.high) : json_null()));
+  return compare_thunks(c, is_comparable);
+}
+
 static json_t *side_of(const json_t *run) {
-  static const char *const columns[] = {
-      "run",         "scenario",    "path",    "parameters", "set_parameters", "derived_parameters",
-      "options",     "seed",        "backend", "outcome",    "clock",          "time_us",
-      "time_low_us", "time_high_us"};
+  static const char *const columns[] = {"run",         "scenario",       "path",
+                                        "parameters",  "set_parameters", "derived_parameters",
+                                        "options",     "seed",           "backend",
+                                        "outcome",     "clock",          "time_us",
+                                        "time_low_us", "time_high_us",   "commit",
+                                        "dirty"};
   json_t *machine = json_object_get(json_object_get(run, "machine"), "name");
   json_t *side =
       json_pack("{s:O?, s:O?}", "ran_on",
@@ -227,10 +292,20 @@ static const char *reason_to_doubt_times(const json_t *a, const json_t *b) {
              : "one of the runs took no time";
 }
 
-// Returns 0 unless both runs have the column.
-static double ratio_in(const json_t *a, const json_t *b, const char *column) {
-  const double first = rh_row_number(a, column);
-  return first > 0 ? rh_row_number(b, column) / first : 0;
+// A limit that lies within the noise is neither met nor missed.
+static rh_verdict verdict_on(rh_ratio ratio, double most_slower) {
+  // A ratio of 1.05 is slightly over 5% in binary.
+  const double limit = 1 + (most_slower + 1e-9) / 100;
+  return ratio.high <= limit ? RH_PASSED : ratio.low > limit ? RH_FAILED : RH_UNDECIDED;
+}
+
+static bool is_worse(rh_verdict verdict, rh_verdict than) {
+  return verdict != than && than != RH_FAILED && (verdict == RH_FAILED || verdict == RH_UNDECIDED);
+}
+
+static rh_short_string format_percent(double ratio) {
+  const double percent = 100 * (ratio - 1);
+  return rh_format("%.*g%%", percent < 999 ? 3 : 9, percent < 999 ? percent : round(percent));
 }
 
 static rh_status judge_speed(comparer *c, double most_slower) {
@@ -239,20 +314,25 @@ static rh_status judge_speed(comparer *c, double most_slower) {
     RH_TRY(rh_json_set(c->comparison, "too_slow", json_null()));
     return add_check(c, "speed", RH_UNDECIDED, rh_format("%s", doubt));
   }
-  const double usual = 100 * (ratio_in(c->a, c->b, "time_us") - 1);
-  const double in_place = 100 * (ratio_in(json_object_get(c->a, "measurement"),
-                                          json_object_get(c->b, "measurement"), "in_place_us") -
-                                 1);
-  // A ratio of 1.05 is slightly over 5% in binary.
-  const double limit = most_slower + 1e-9;
-  const bool is_only_in_place = usual <= limit && in_place > limit;
-  const double percent = is_only_in_place ? in_place : usual;
-  RH_TRY(rh_json_set(c->comparison, "too_slow", json_boolean(percent > limit)));
-  RH_TRY(rh_json_set(c->comparison, "too_slow_only_in_place", json_boolean(is_only_in_place)));
-  return add_check(c, "speed", percent > limit ? RH_FAILED : RH_PASSED,
-                   rh_format("by %.*g%%%s, where %g%% is allowed", percent < 999 ? 3 : 9,
-                             percent < 999 ? percent : round(percent),
-                             is_only_in_place ? " in place" : "", most_slower));
+  const rh_ratio usual = rh_ratio_of(c->times[0], c->times[1]);
+  const rh_ratio in_place =
+      c->in_place[0].median > 0 ? rh_ratio_of(c->in_place[0], c->in_place[1]) : (rh_ratio){0};
+  const bool is_only_in_place =
+      is_worse(verdict_on(in_place, most_slower), verdict_on(usual, most_slower));
+  const rh_ratio ratio = is_only_in_place ? in_place : usual;
+  const rh_verdict verdict = verdict_on(ratio, most_slower);
+  const rh_short_string noise =
+      rh_format(" (%s to %s, given the noise)", format_percent(ratio.low).text,
+                format_percent(ratio.high).text);
+  RH_TRY(rh_json_set(c->comparison, "too_slow",
+                     verdict == RH_UNDECIDED ? json_null() : json_boolean(verdict == RH_FAILED)));
+  RH_TRY(rh_json_set(c->comparison, "too_slow_only_in_place",
+                     json_boolean(is_only_in_place && verdict == RH_FAILED)));
+  return add_check(c, "speed", verdict,
+                   rh_format("by %s%s%s, where %g%% is allowed%s", format_percent(ratio.value).text,
+                             is_only_in_place ? " in place" : "",
+                             ratio.low < ratio.high ? noise.text : "", most_slower,
+                             verdict == RH_UNDECIDED ? "; more repeats would tell" : ""));
 }
 
 static rh_status conclude(const rh_check *checks, size_t count, json_t *comparison) {
@@ -266,12 +346,51 @@ static rh_status conclude(const rh_check *checks, size_t count, json_t *comparis
                      json_string(rh_verdict_name(rh_verdict_of(checks, count))));
 }
 
-static rh_status judge(comparer *c, const rh_pair_request *request) {
-  RH_TRY(rh_compare_changes(c->store, &c->arena, c->a, c->b, c->comparison));
+static rh_status judge_agreement(comparer *c, const rh_pair_request *request) {
   RH_TRY(judge_outcomes(c));
   RH_TRY(judge_values(c, request));
-  if (rh_verdict_of(c->checks.items, c->checks.count) == RH_PASSED)
-    RH_TRY(judge_verdicts(c));
+  return rh_verdict_of(c->checks.items, c->checks.count) == RH_PASSED ? judge_verdicts(c) : RH_OK;
+}
+
+// Lowers `verdict` to that of these two runs, one of which is `repeat`.
+static rh_status judge_repeat(const rh_store *store, const rh_pair_request *pair,
+                              const json_t *repeat, rh_verdict *verdict, rh_short_string *detail) {
+  comparer c = {store, pair->a.run, pair->b.run, json_object()};
+  const rh_status status = c.comparison ? judge_agreement(&c, pair) : RH_OUT_OF_MEMORY;
+  for (size_t i = 0; !rh_failed(status) && i < c.checks.count; i++) {
+    const rh_check *check = &c.checks.items[i];
+    if (!is_worse(check->verdict, *verdict))
+      continue;
+    *verdict = check->verdict;
+    *detail = rh_format("%s, with run %.8s as %s: %s", check->subject, rh_row_text(repeat, "run"),
+                        repeat == c.a ? "A" : "B", check->detail);
+  }
+  json_decref(c.comparison);
+  rh_arena_free(&c.arena);
+  return status;
+}
+
+// Each repeat is held to the other side's latest run, so that one bad repeat is not outvoted.
+static rh_status judge_repeats(comparer *c) {
+  rh_verdict verdict = RH_PASSED;
+  rh_short_string detail = rh_format("%zu against %zu", c->times[0].count, c->times[1].count);
+  const json_t *repeat;
+  if (!repeat_of(c->a, 1) && !repeat_of(c->b, 1))
+    return RH_OK;
+  for (size_t side = 0; side < 2; side++)
+    for (size_t i = 1; verdict != RH_FAILED && (repeat = repeat_of(side ? c->b : c->a, i)); i++)
+      RH_TRY(judge_repeat(c->store,
+                          &(rh_pair_request){{side ? c->a : repeat}, {side ? repeat : c->b}},
+                          repeat, &verdict, &detail));
+  return add_check(c, "repeats", verdict, detail);
+}
+
+static rh_status judge(comparer *c, const rh_pair_request *request) {
+  RH_TRY(rh_compare_changes(c->store, &c->arena, c->a, c->b, c->comparison));
+  RH_TRY(sum_up_repeats(c));
+  RH_TRY(judge_agreement(c, request));
+  if (rh_verdict_of(c->checks.items, c->checks.count) != RH_FAILED)
+    RH_TRY(judge_repeats(c));
   if (request->needs_two_runs && same(c->a, c->b, "run"))
     RH_TRY(add_check(c, "partner", RH_UNDECIDED, rh_format("both sides select the same run")));
   RH_TRY(rh_json_set(c->comparison, "agree",
@@ -279,7 +398,7 @@ static rh_status judge(comparer *c, const rh_pair_request *request) {
   if (rh_is_profiled(c->a) || rh_is_profiled(c->b))
     RH_TRY(rh_compare_transfers(c->store, rh_row_text(c->a, "run"), rh_row_text(c->b, "run"),
                                 c->comparison));
-  RH_TRY(compare_times(c->store, c->a, c->b, c->comparison));
+  RH_TRY(compare_times(c));
   if (request->limits_time)
     RH_TRY(judge_speed(c, request->most_slower));
   return conclude(c->checks.items, c->checks.count, c->comparison);

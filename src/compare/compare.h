@@ -6,7 +6,7 @@
 #include "store/statement.h"
 
 typedef struct rh_compared_run {
-  const json_t *run;       // as `rh_run_describe` gives it
+  const json_t *run;       // as `rh_run_describe` gives it, perhaps with `other_repeats`
   const rh_result *result; // if it is at hand, its values stand in for the stored ones
 } rh_compared_run;
 

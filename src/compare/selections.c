@@ -68,7 +68,10 @@ static rh_status judge_unpaired(comparer *c, size_t side, rh_pair_detail *detail
   const char *message = rh_row_text(crash, "message");
   json_t *selector = rh_json_string(c->options->selectors[!side]);
   rh_string_builder text = {.arena = &c->arena, .failed = !selector};
-  const bool has_passed = rh_conclusion_of(run) == RH_PASSED;
+  const json_t *repeats = json_object_get(run, "other_repeats");
+  bool has_passed = rh_conclusion_of(run) == RH_PASSED;
+  for (size_t i = 0; i < json_array_size(repeats); i++)
+    has_passed &= rh_conclusion_of(json_array_get(repeats, i)) == RH_PASSED;
   const bool is_allowed = has_passed && c->options->allows_unpaired;
   detail->cause = (rh_check){"partner", crash        ? RH_FAILED
                                         : is_allowed ? RH_NOT_CHECKED
@@ -133,6 +136,8 @@ static bool is_one_pair(const comparer *c) {
 
 static rh_status select_side(comparer *c, size_t side) {
   RH_TRY(rh_runs_select(c->store, c->options->selectors[side], &c->sides[side], &c->is_id[side]));
+  if (!c->is_id[side])
+    RH_TRY(rh_runs_add_repeats(c->store, c->options->selectors[side], c->sides[side]));
   RH_TRY(rh_runs_describe(c->store, c->sides[side]));
   for (size_t i = 0; i < json_array_size(c->sides[side]); i++) {
     json_t *run = json_array_get(c->sides[side], i);

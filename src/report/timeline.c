@@ -3,6 +3,7 @@
 #include "base/map.h"
 #include "base/units.h"
 #include "rehearse/outcome.h"
+#include "store/timelines.h"
 
 // The columns up to ROLE describe the thunk.
 enum column {
@@ -28,16 +29,15 @@ enum column {
 // Outside a condition, SQLite scans the whole list for each row that IN does not find, to tell
 // FALSE from NULL.
 static const char select_ops[] =
-    "SELECT ops.line AS line, program, stream, ops.kind AS kind, ops.name AS name,"
-    " ops.clique AS clique,"
-    " CASE WHEN ops.kind IN ('wait', 'async_start', 'async_done', 'sync', 'barrier', 'lock')"
+    "SELECT line, program, stream, kind, name, clique,"
+    " CASE WHEN kind IN ('wait', 'async_start', 'async_done', 'sync', 'barrier', 'lock')"
     " THEN 'waiting' WHEN stream IS NULL THEN 'host' WHEN ranks THEN 'communication'"
     " ELSE 'compute' END AS role,"
     " thunk, device, ranks, iteration, bytes, enqueued_us, started_us, arrived_us, finished_us,"
     " CASE WHEN (thunk, device, coalesce(iteration, ''), stream IS NULL) IN"
     " (SELECT thunk, device, coalesce(iteration, ''), activity = 'host' FROM critical_path"
     " WHERE run_id = ?1 AND calls = 1) THEN TRUE END"
-    " FROM ops JOIN thunks USING (run_id, thunk) WHERE run_id = ?1"
+    " FROM " RH_TIMELINE_OPS " CROSS JOIN thunks USING (run_id, thunk)"
     " ORDER BY device, program, stream, started_us NULLS LAST, enqueued_us, thunk, sequence";
 
 // This has the columns of select_ops. A step that sums up several calls has no place in time.

@@ -12,6 +12,7 @@
 // the first.
 static bool adopt(rh_store *store, rh_store *fallback, rh_status opened, rh_store_writer *write,
                   const void *subject) {
+  fallback->labels = store->labels;
   const rh_status status = rh_failed(opened) ? opened : write(fallback, subject);
   if (!rh_failed(status))
     rh_store_take_over(store, fallback);

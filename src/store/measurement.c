@@ -1,7 +1,7 @@
 #include "store/measurement.h"
 
 #include "base/map.h"
-#include "store/statement.h"
+#include "store/edit_runs.h"
 
 // These parameters shift a time, but runs that differ in them are still worth comparing.
 #define CIRCUMSTANCES                                                                    \
@@ -38,25 +38,26 @@ rh_status rh_measurement_insert(const rh_store *store, const char *id,
       insert, &(insertion){id, measurement});
 }
 
-#define OF_FINGERPRINT " id IN (SELECT run_id FROM measurements WHERE fingerprint = ?1)"
-
 rh_status rh_measurement_import(const rh_store *store, const rh_run_record *record, bool *is_new) {
   const char *fingerprint = record->measurement->fingerprint;
   // The id follows from the row, so that merging two databases that have it does not double it.
   const rh_key key = rh_key_of_text(fingerprint);
   const rh_key tag = rh_key_of_text(record->tag ? record->tag : "");
   const rh_uuid id = rh_uuid_of(key.high ^ tag.high, key.low ^ tag.low);
-  size_t known = 0;
-  RH_TRY(rh_count_rows(store,
-                       "SELECT 1 FROM runs WHERE (?2 IS NULL OR tag = ?2) AND" OF_FINGERPRINT,
-                       fingerprint, record->tag, &known));
-  RH_TRY(rh_count_rows(store, "SELECT 1 FROM runs WHERE id = ?1", id.text, NULL, &known));
-  if (!known)
-    RH_TRY(rh_count_rows(
-        store, "UPDATE runs SET tag = ?2 WHERE tag IS NULL AND" OF_FINGERPRINT " RETURNING 1",
-        fingerprint, record->tag, &known));
-  *is_new = !known;
-  return known ? RH_OK : rh_store_insert(store, record, &id);
+  json_t *known;
+  RH_TRY(rh_select_with(
+      store,
+      "SELECT id, id = ?3 OR (id, ?2) IN (SELECT run_id, tag FROM tags WHERE run_id = id)"
+      " AS is_same FROM runs WHERE (?2 IS NULL OR tag IS NULL OR is_same)"
+      " AND id IN (SELECT run_id FROM measurements WHERE fingerprint = ?1)"
+      " ORDER BY is_same DESC LIMIT 1",
+      (const char *[]){fingerprint, record->tag, id.text}, 3, &known));
+  const char *known_id = rh_row_text(json_array_get(known, 0), "id");
+  *is_new = !known_id;
+  const rh_status status = known_id ? rh_run_add_tags(store, known_id, record->tag)
+                                    : rh_store_insert(store, record, &id);
+  json_decref(known);
+  return status;
 }
 
 rh_status rh_measurement_attach(const rh_store *store, json_t *run) {

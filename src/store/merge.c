@@ -14,12 +14,15 @@ static const struct table {
   const char *name;
   const char *rows_of_run;
   const char *on_conflict;
+  bool is_for_known_runs; // too, since their rows in it may have been added later
 } tables[] = {
     {"scenarios", "hash = (SELECT scenario_hash FROM runs WHERE id = ?1)",
      " ON CONFLICT DO NOTHING"},
     {"contents", "digest IN (SELECT digest FROM buffers WHERE run_id = ?1)",
      RH_KEEP_FULLER_CONTENTS},
     {"runs", "id = ?1", ""},
+    {"tags", "run_id = ?1", " ON CONFLICT DO NOTHING", .is_for_known_runs = true},
+    {"timelines", "run_id = ?1", ""},
     {"thunks", "run_id = ?1", ""},
     {"ops", "run_id = ?1", ""},
     {"buffers", "run_id = ?1", ""},
@@ -44,7 +47,7 @@ static const struct table {
 typedef struct copy {
   const rh_store *store;
   const struct table *table;
-  const char *id;
+  const json_t *runs;
   rh_statement *from;
 } copy;
 
@@ -72,8 +75,8 @@ static rh_status copy_column(const copy *c, rh_statement *to, int column) {
              : rh_store_check(to->store, sqlite3_bind_value(to->handle, column + 1, value));
 }
 
-static rh_status insert_rows(rh_statement *to, void *state) {
-  const copy *c = state;
+static rh_status insert_rows_of_run(const copy *c, rh_statement *to, const char *id) {
+  rh_bind_static_text(c->from, id);
   for (;;) {
     bool has_row;
     RH_TRY(rh_statement_step(c->from, &has_row));
@@ -85,10 +88,19 @@ static rh_status insert_rows(rh_statement *to, void *state) {
   }
 }
 
+static rh_status insert_rows(rh_statement *to, void *state) {
+  const copy *c = state;
+  for (size_t i = 0; i < json_array_size(c->runs); i++) {
+    const json_t *run = json_array_get(c->runs, i);
+    if (c->table->is_for_known_runs || !json_object_get(run, "is_known"))
+      RH_TRY(insert_rows_of_run(c, to, rh_row_text(run, "id")));
+  }
+  return RH_OK;
+}
+
 static rh_status copy_rows(rh_statement *from, void *state) {
   copy *c = state;
   c->from = from;
-  rh_bind_text(from, c->id);
   rh_short_string places = {"?"};
   for (int i = 1; i < sqlite3_column_count(from->handle); i++)
     places = rh_format("%s, ?", places.text);
@@ -100,24 +112,29 @@ static rh_status copy_rows(rh_statement *from, void *state) {
   return status;
 }
 
-static rh_status merge_run(const rh_store *store, const rh_store *source, const char *id,
-                           rh_merge_count *count) {
-  size_t known = 0;
-  RH_TRY(rh_count_rows(store, "SELECT 1 FROM runs WHERE id = ?1", id, NULL, &known));
-  for (size_t i = 0; !known && i < RH_LENGTH(tables); i++)
-    RH_TRY(rh_with_statement(
-        source, rh_format("SELECT * FROM %s WHERE %s", tables[i].name, tables[i].rows_of_run).text,
-        copy_rows, &(copy){store, &tables[i], .id = id}));
-  ++*(known ? &count->present : &count->added);
+static rh_status mark_known(rh_statement *statement, void *runs) {
+  for (size_t i = 0; i < json_array_size(runs); i++) {
+    bool is_known;
+    rh_bind_static_text(statement, rh_row_text(json_array_get(runs, i), "id"));
+    RH_TRY(rh_statement_step(statement, &is_known));
+    if (!is_known)
+      continue;
+    RH_TRY(rh_statement_run(statement));
+    RH_TRY(rh_json_set(json_array_get(runs, i), "is_known", json_true()));
+  }
   return RH_OK;
 }
 
 static rh_status merge_runs(const rh_store *store, const rh_store *source, rh_merge_count *count) {
   json_t *runs;
   RH_TRY(rh_select(source, "SELECT id FROM runs ORDER BY recorded_at, rowid", NULL, NULL, &runs));
-  rh_status status = RH_OK;
-  for (size_t i = 0; !rh_failed(status) && i < json_array_size(runs); i++)
-    status = merge_run(store, source, rh_row_text(json_array_get(runs, i), "id"), count);
+  rh_status status = rh_with_statement(store, "SELECT 1 FROM runs WHERE id = ?", mark_known, runs);
+  for (size_t i = 0; i < json_array_size(runs); i++)
+    ++*(json_object_get(json_array_get(runs, i), "is_known") ? &count->present : &count->added);
+  for (size_t i = 0; store != source && !rh_failed(status) && i < RH_LENGTH(tables); i++)
+    status = rh_with_statement(
+        source, rh_format("SELECT * FROM %s WHERE %s", tables[i].name, tables[i].rows_of_run).text,
+        copy_rows, &(copy){store, &tables[i], runs});
   json_decref(runs);
   return status;
 }

@@ -3,6 +3,7 @@
 #include "base/map.h"
 #include "base/units.h"
 #include "store/bulk_insert.h"
+#include "store/edit_runs.h"
 #include "store/fallback_store.h"
 
 static rh_status bind_note(rh_statement *statement, void *state, size_t row) {
@@ -61,7 +62,8 @@ static rh_status renew_or_insert(const rh_store *store, const rh_run_record *rec
       store,
       "UPDATE runs SET recorded_at = strftime('%Y-%m-%dT%H:%M:%fZ') WHERE id = ?1 RETURNING 1",
       id->text, NULL, &renewed));
-  return renewed ? RH_OK : rh_store_insert(store, record, id);
+  return renewed ? rh_run_add_tags(store, id->text, record->tag)
+                 : rh_store_insert(store, record, id);
 }
 
 static rh_status write_record(const rh_store *store, const void *subject) {

@@ -10,8 +10,32 @@
 // NULL is the latest run of all. `is_id` may be NULL.
 rh_status rh_runs_select(const rh_store *store, const char *selector, json_t **runs, bool *is_id);
 
-// The latest `most` runs, oldest first, each as `rh_run_describe` gives it but for its lists.
-rh_status rh_runs_list(const rh_store *store, int64_t most, json_t **runs);
+// Gives each of those rows `other_repeats`, if it has any: the rows of the other runs of its batch
+// and identity that the tag or backend `selector` names.
+rh_status rh_runs_add_repeats(const rh_store *store, const char *selector, json_t *runs);
+
+// A run has to meet all that is not NULL, 0 or false.
+typedef struct rh_run_filter {
+  const char *tag;
+  const char *scenario; // its name or its file
+  const char *backend;
+  const char *since; // these two are as rh_read_date gives them
+  const char *before;
+  bool only_unpassed;
+  bool skips_warnings; // of `check`, which are runs of their own
+  int64_t spared;      // leaves out the latest so many, whatever their date
+  int64_t last;        // of the rest, takes the latest so many
+} rh_run_filter;
+
+// Reads a date with or without a time, which is UTC unless it says otherwise, or an age such as
+// "30d". Gives it in the form of `runs.recorded_at`.
+rh_status rh_read_date(const rh_store *store, const char *text, rh_short_string *date);
+
+// The runs that meet the filter, oldest first, with only the columns that name and sum up a run.
+rh_status rh_runs_list(const rh_store *store, const rh_run_filter *filter, json_t **runs);
+
+// A run as `rh_run_describe` gives it, but for its lists.
+rh_status rh_run_read(const rh_store *store, const char *id, json_t **run);
 
 // What `run --json` prints: the run's columns, its findings and its expectations.
 rh_status rh_run_describe(const rh_store *store, const char *id, json_t **run);

@@ -10,17 +10,22 @@
 #include "base/text.h"
 #include "runtime/job/job.h"
 #include "store/bulk_insert.h"
+#include "store/edit_runs.h"
 #include "store/fallback_store.h"
+#include "store/git/git_state.h"
 #include "store/measurement.h"
 #include "store/profile.h"
 #include "store/record_breakdown.h"
 #include "store/record_lists.h"
+#include "store/record_ops.h"
 
 typedef struct writer {
   const rh_run_record *record;
   const rh_result *result;
   const char *id;
   rh_short_string scenario_hash;
+  rh_arena scratch;
+  rh_kept_ops ops;
 } writer;
 
 rh_uuid rh_uuid_of(uint64_t high, uint64_t low) {
@@ -29,6 +34,12 @@ rh_uuid rh_uuid_of(uint64_t high, uint64_t low) {
            "%08" PRIx64 "-%04" PRIx64 "-4%03" PRIx64 "-%04" PRIx64 "-%012" PRIx64, high >> 32,
            high >> 16 & 0xffff, high & 0xfff, 0x8000 | low >> 50, low & 0xffffffffffff);
   return id;
+}
+
+rh_uuid rh_random_uuid(void) {
+  uint64_t bits[2];
+  sqlite3_randomness(sizeof bits, bits);
+  return rh_uuid_of(bits[0], bits[1]);
 }
 
 // Takes ownership of `json`.
@@ -97,17 +108,6 @@ static json_t *with_environment(json_t *own, const rh_run_record *record, const 
   return own;
 }
 
-static rh_short_string sample_of(const rh_result *result) {
-  if (result->ops.count == 0)
-    return rh_format("none");
-  if (result->ops_cut_short)
-    return rh_format("the first %zu ops of the first device", result->ops.count);
-  const bool has_culprits =
-      result->outcome == RH_OUTCOME_DEADLOCK || result->outcome == RH_OUTCOME_MISMATCH;
-  return rh_format("the ops of one device in %u%s", result->device_stride,
-                   has_culprits ? ", and those that culprits had not finished" : "");
-}
-
 static rh_status insert_scenario(rh_statement *statement, void *state) {
   const writer *w = state;
   rh_bind_text(statement, w->scenario_hash.text);
@@ -145,12 +145,13 @@ static rh_status insert_run(rh_statement *statement, void *state) {
   const rh_run_record *record = w->record;
   const rh_result *result = w->result;
   const rh_measurement_record *measured = record->measurement;
-  const rh_short_string sample = sample_of(result);
+  const rh_labels *labels = &statement->store->labels;
+  const rh_git_state git = rh_git_state_of(record->path);
   const rh_verdict verdict = record->search      ? record->search->conclusion
                              : record->diagnosis ? record->diagnosis->conclusion
                                                  : rh_result_verdict(result);
   rh_bind_text(statement, w->id);
-  rh_bind_text(statement, record->tag);
+  rh_bind_text(statement, labels->tag_count ? labels->tags[0] : record->tag);
   rh_bind_text(statement, record->scenario);
   rh_bind_text(statement, record->source ? w->scenario_hash.text : NULL);
   rh_bind_text(statement, record->path);
@@ -173,7 +174,7 @@ static rh_status insert_run(rh_statement *statement, void *state) {
     rh_bind_time(statement, rh_result_time(result));
   rh_bind_time(statement, result->first_start);
   rh_bind_integer(statement, (int64_t)result->op_total);
-  rh_bind_text(statement, result->ops.count < result->op_total ? sample.text : NULL);
+  rh_bind_text(statement, *w->ops.sample.text ? w->ops.sample.text : NULL);
   bind_json(statement, with_environment(json_pack("{s:s, s:s}", "rehearse", RH_VERSION, "sqlite",
                                                   sqlite3_libversion()),
                                         record, "versions"));
@@ -186,6 +187,9 @@ static rh_status insert_run(rh_statement *statement, void *state) {
   bind_json(statement,
             record->layout ? keys_of(record->layout->layout) : parameter_names(record->job, true));
   bind_json(statement, parameter_names(record->layout ? NULL : record->job, false));
+  rh_bind_text(statement, *git.commit ? git.commit : NULL);
+  rh_bind_real(statement, git.knows_dirty ? (double)git.is_dirty : NAN);
+  rh_bind_text(statement, *labels->batch.text ? labels->batch.text : NULL);
   return rh_statement_run(statement);
 }
 
@@ -214,15 +218,20 @@ static rh_status insert_layout(rh_statement *statement, void *state) {
 // Each table comes after those that it refers to.
 static rh_status insert_all(const rh_store *store, writer *w) {
   const rh_result *result = w->result;
+  RH_TRY(rh_choose_ops(&w->scratch, w->record, &w->ops));
   if (w->record->source)
     RH_TRY(rh_with_statement(store, "INSERT OR IGNORE INTO scenarios VALUES (?, ?)",
                              insert_scenario, w));
   RH_TRY(rh_with_statement(
       store,
       "INSERT INTO runs VALUES (?, strftime('%Y-%m-%dT%H:%M:%fZ'), ?, ?, ?, ?, ?, "
-      "?, ?, json_set(?, '$.name', ?), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+      "?, ?, json_set(?, '$.name', ?), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?,"
+      " ?, ?, ?)",
       insert_run, w));
-  RH_TRY(rh_record_lists(store, w->id, result));
+  if (store->labels.tag_count)
+    RH_TRY(rh_run_add_tags(store, w->id, w->record->tag));
+  RH_TRY(rh_record_lists(store, w->id, result, w->ops.device_totals));
+  RH_TRY(rh_record_ops(store, w->id, &w->ops));
   if (w->record->measurement)
     RH_TRY(rh_measurement_insert(store, w->id, w->record->measurement));
   if (w->record->profile)
@@ -240,7 +249,9 @@ rh_status rh_store_insert(const rh_store *store, const rh_run_record *record, co
   const rh_key hash = rh_key_of_bytes(record->source, record->source_size, 0);
   writer w = {record, record->result, id->text,
               .scenario_hash = rh_format("%016" PRIx64 "%016" PRIx64, hash.high, hash.low)};
-  return insert_all(store, &w);
+  const rh_status status = insert_all(store, &w);
+  rh_arena_free(&w.scratch);
+  return status;
 }
 
 static rh_status write_record(const rh_store *store, const void *subject) {
@@ -255,8 +266,6 @@ static rh_status write_record(const rh_store *store, const void *subject) {
 }
 
 rh_status rh_store_record(rh_store *store, const rh_run_record *record, rh_uuid *id) {
-  uint64_t bits[2];
-  sqlite3_randomness(sizeof bits, bits);
-  *id = rh_uuid_of(bits[0], bits[1]);
+  *id = rh_random_uuid();
   return rh_store_write_or_fall_back(store, write_record, &(rh_named_record){record, id});
 }

@@ -10,6 +10,7 @@
 
 // Formats a version 4 UUID, which drops six of the bits.
 rh_uuid rh_uuid_of(uint64_t high, uint64_t low);
+rh_uuid rh_random_uuid(void);
 
 typedef struct rh_measurement_record rh_measurement_record;
 typedef struct rh_profile_record rh_profile_record;

@@ -6,7 +6,7 @@
 #include "store/bulk_insert.h"
 
 enum {
-  SAMPLED_DEVICES = 4096,
+  SAMPLED_DEVICES = 1024,
   PARTS = 3,
 };
 

@@ -9,13 +9,13 @@
 
 enum {
   PREVIEW_ELEMENTS = 8,
-  KEPT_DEVICE_TOTALS = 4096
+  KEPT_DEVICE_TOTALS = 1024
 };
 
 typedef struct writer {
   const rh_result *result;
+  const rh_device_total *device_totals;
   rh_arena scratch;
-  rh_iteration_memo iteration;
   RH_VECTOR(rh_device_total) waits; // of the devices that get a row
 } writer;
 
@@ -37,28 +37,6 @@ static rh_status bind_thunk(rh_statement *statement, void *state, size_t row) {
   rh_bind_time(statement, total->calls ? total->shortest : RH_NEVER);
   rh_bind_time(statement, total->calls ? total->longest : RH_NEVER);
   rh_bind_static_text(statement, info->source);
-  return RH_OK;
-}
-
-static rh_status bind_op(rh_statement *statement, void *state, size_t row) {
-  writer *w = state;
-  const rh_op *op = &w->result->ops.items[row];
-  const rh_thunk_info *info = rh_thunk_get_info(op->site.thunk);
-  rh_bind_integer(statement, (int64_t)row);
-  rh_bind_integer(statement, op->device.value);
-  rh_bind_static_text(statement, op->stream);
-  rh_bind_integer(statement, info->index);
-  rh_bind_integer(statement, info->line);
-  rh_bind_static_text(statement, rh_thunk_kind_name(info->kind));
-  rh_bind_static_text(statement, info->name);
-  RH_TRY(rh_bind_iteration(statement, &w->iteration, op->site));
-  rh_bind_static_text(statement, info->clique);
-  rh_bind_positive(statement, op->ranks);
-  rh_bind_integer(statement, (int64_t)op->bytes);
-  rh_bind_time(statement, op->enqueued);
-  rh_bind_time(statement, op->started);
-  rh_bind_time(statement, op->arrived);
-  rh_bind_time(statement, op->finished);
   return RH_OK;
 }
 
@@ -178,7 +156,7 @@ static void keep_least_waiting(writer *w) {
 
 // Keeps the devices that waited least, which are the stragglers, and the one that waited most.
 static rh_status choose_device_totals(writer *w) {
-  const rh_device_total *totals = w->result->device_totals;
+  const rh_device_total *totals = w->device_totals;
   const rh_device_total *most = NULL;
   bool has_dropped = false;
   for (uint32_t i = 0; totals && i < w->result->device_count; i++) {
@@ -210,12 +188,12 @@ static rh_status bind_device_total(rh_statement *statement, void *state, size_t 
   return RH_OK;
 }
 
-rh_status rh_record_lists(const rh_store *store, const char *run_id, const rh_result *result) {
-  writer w = {result, .iteration = {&w.scratch}};
+rh_status rh_record_lists(const rh_store *store, const char *run_id, const rh_result *result,
+                          const rh_device_total *device_totals) {
+  writer w = {result, device_totals};
   rh_status status = choose_device_totals(&w);
   const rh_rows tables[] = {
       {"thunks", 13, result->thunks.count, bind_thunk},
-      {"ops", 15, result->ops.count, bind_op},
       {"buffers", 10, result->buffers.count, bind_buffer},
       {"findings", 7, result->findings.count, bind_finding},
       {"waits", 8, result->outcome == RH_OUTCOME_DEADLOCK ? result->waits.count : 0, bind_wait},

@@ -99,14 +99,14 @@ json_t *rh_column_json(sqlite3_stmt *handle, int column) {
 }
 
 typedef struct selection {
-  const char *parameters[2];
+  const char *const *parameters;
+  int parameter_count;
   json_t *rows;
 } selection;
 
 static rh_status collect_rows(rh_statement *statement, void *state) {
   const selection *s = state;
-  for (int i = 0;
-       i < sqlite3_bind_parameter_count(statement->handle) && i < (int)RH_LENGTH(s->parameters);
+  for (int i = 0; i < sqlite3_bind_parameter_count(statement->handle) && i < s->parameter_count;
        i++)
     rh_bind_text(statement, s->parameters[i]);
   for (;;) {
@@ -122,15 +122,20 @@ static rh_status collect_rows(rh_statement *statement, void *state) {
   }
 }
 
-rh_status rh_select(const rh_store *store, const char *sql, const char *first, const char *second,
-                    json_t **rows) {
-  selection s = {{first, second}, json_array()};
+rh_status rh_select_with(const rh_store *store, const char *sql, const char *const *parameters,
+                         int parameter_count, json_t **rows) {
+  selection s = {parameters, parameter_count, json_array()};
   const rh_status status =
       s.rows ? rh_with_statement(store, sql, collect_rows, &s) : RH_OUT_OF_MEMORY;
   *rows = rh_failed(status) ? NULL : s.rows;
   if (rh_failed(status))
     json_decref(s.rows);
   return status;
+}
+
+rh_status rh_select(const rh_store *store, const char *sql, const char *first, const char *second,
+                    json_t **rows) {
+  return rh_select_with(store, sql, (const char *[]){first, second}, 2, rows);
 }
 
 rh_status rh_count_rows(const rh_store *store, const char *sql, const char *first,

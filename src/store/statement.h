@@ -44,6 +44,10 @@ json_t *rh_column_name_json(sqlite3_stmt *handle, int column);
 rh_status rh_select(const rh_store *store, const char *sql, const char *first, const char *second,
                     json_t **rows);
 
+// The same with more parameters.
+rh_status rh_select_with(const rh_store *store, const char *sql, const char *const *parameters,
+                         int parameter_count, json_t **rows);
+
 // Adds the number of those rows to `*count`.
 rh_status rh_count_rows(const rh_store *store, const char *sql, const char *first,
                         const char *second, size_t *count);

@@ -12,6 +12,7 @@
 #include "base/arena.h"
 #include "store/lock_file.h"
 #include "store/schema_version.h"
+#include "store/timelines.h"
 
 enum {
   LOCK_TIMEOUT_MS = 120000,
@@ -78,8 +79,9 @@ static rh_status make_folders(char *path) {
 
 // One thread uses a store, so it goes without the lock that each bound value would take.
 static int open_file(const char *name, sqlite3 **db) {
-  return sqlite3_open_v2(name, db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX,
-                         NULL);
+  const int code = sqlite3_open_v2(
+      name, db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, NULL);
+  return code == SQLITE_OK ? rh_timelines_attach(*db) : code;
 }
 
 // The journal is a second file, so the folder has to take it.
@@ -205,8 +207,10 @@ void rh_store_close(rh_store *store) {
 
 rh_status rh_store_ensure_open(rh_store *store, rh_store_mode mode) {
   const rh_listener listener = store->listener;
+  const rh_labels labels = store->labels;
   const rh_status status = store->db ? RH_OK : rh_store_open(store, store->path, mode);
   store->listener = listener;
+  store->labels = labels;
   if (rh_failed(status))
     rh_store_close(store);
   return status;

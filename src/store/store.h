@@ -8,16 +8,24 @@
 #include "rehearse/tools/store.h"
 #include "rehearse/tools/types.h"
 
+// What every run that is recorded through a store gets.
+typedef struct rh_labels {
+  const char *const *tags;
+  size_t tag_count;
+  rh_uuid batch; // or empty
+} rh_labels;
+
 // A store must not be moved while it is open, since SQLite's busy handler points to it.
 struct rh_store {
   sqlite3 *db;
   const char *path; // the caller's, or `fallback_path`
   bool is_missing;  // it was opened for reading and is not there, so it reads as empty
 
-  // The caller may set these two once it is open. With a listener's `fail`, a run that the file
+  // The caller may set these three once it is open. With a listener's `fail`, a run that the file
   // cannot take goes to a fallback database.
   rh_listener listener;
   int lock_timeout_ms; // for a lock, while the file does not change
+  rh_labels labels;
 
   int waited_ms;
   struct timespec changed_at;
@@ -35,7 +43,8 @@ typedef enum rh_store_mode {
 rh_status rh_store_open(rh_store *store, const char *path, rh_store_mode mode);
 void rh_store_close(rh_store *store);
 
-// Opens `store->path` unless the store is open, and keeps its listener. A failure leaves it closed.
+// Opens `store->path` unless the store is open, and keeps its listener and labels. A failure leaves
+// it closed.
 rh_status rh_store_ensure_open(rh_store *store, rh_store_mode mode);
 
 // An empty database that is gone when it is closed. `name` is for messages.

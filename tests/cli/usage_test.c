@@ -86,7 +86,7 @@ static void an_option_that_goes_unheeded_is_named(void **state) {
 
 static void an_option_with_no_effect_is_refused(void **state) {
   static const char *const rows[][2] = {
-      {"run sum.yaml --tag a --tag b", "--tag is given twice, as 'a' and 'b'"},
+      {"runs --tag a --tag b", "--tag is given twice, as 'a' and 'b'"},
       {"runs --db a.db --db b.db", "--db is given twice"},
       {"bench reduce --devices 2 -b 8 --minbytes 16", "--minbytes is given twice"},
       {"check sum.yaml --assume launch_queue=1 --assume launch_queue=2", "has both"},

@@ -124,11 +124,11 @@ static void many_devices_are_sampled_with_their_extremes(void **state) {
   rehearsal_free(&run);
   assert_answer("SELECT count(*), devices_sample IS NULL FROM device_splits JOIN time_splits"
                 " USING (run_id) GROUP BY run_id ORDER BY 1",
-                "3336,0\n10000,1");
+                "911,0\n10000,1");
   assert_lines(
       shell_expecting(0, "rehearse show --json"),
       "{'split': [{'most_on': 7001}, {'least_on': 11}, {'least_on': 7001, 'most_on': 11}]}");
-  assert_contains(shell_expecting(0, "rehearse show").out, "recorded: one device in 3, and those");
+  assert_contains(shell_expecting(0, "rehearse show").out, "recorded: one device in 11, and those");
 }
 
 // Device 15001 keeps the rest of its group waiting, and the groups of even devices never wait.
@@ -144,7 +144,7 @@ static void a_folded_run_records_all_devices(void **state) {
       shell_expecting(0, "rehearse run wide.yaml --backend sim --json --no-fold --db " DATABASE),
       "{'classes': 20000}");
   assert_answer("SELECT count(*), sum(device % 2), max(device) FROM arrivals GROUP BY run_id",
-                "4096,1,19999\n4096,1,19999");
+                "1024,1,19999\n1024,1,19999");
 }
 
 int main(void) {

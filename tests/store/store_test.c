@@ -19,7 +19,7 @@ static void the_schema_is_strict_versioned_and_linked(void **state) {
   shell_expecting(0, "rehearse run step.yaml");
   assert_answer("SELECT printf('%x', application_id), user_version"
                 " FROM pragma_application_id, pragma_user_version",
-                "52485253,14");
+                "52485253,15");
   assert_answer("SELECT min(strict) FROM pragma_table_list"
                 " WHERE type = 'table' AND name NOT LIKE 'sqlite%'",
                 "1");
@@ -64,7 +64,7 @@ static void the_same_seed_gives_the_same_rows(void **state) {
   assert_answer("SELECT DISTINCT count(*) FROM buffers GROUP BY name, device, digest", "2");
 }
 
-static void past_100000_ops_a_sample_of_devices_is_kept(void **state) {
+static void the_ops_of_a_large_run_are_a_sample(void **state) {
   static const char run[] = "rehearse run step.yaml --backend sim --set gpus=100 --set turns=1001";
   write_step();
   assert_contains(shell_expecting(0, "%s", run).out, "--record all keeps every row");
@@ -72,7 +72,8 @@ static void past_100000_ops_a_sample_of_devices_is_kept(void **state) {
   assert_answer("SELECT op_count, (SELECT sum(calls) FROM thunks WHERE run_id = id), count(*),"
                 " count(DISTINCT device), ops_sample FROM runs JOIN ops ON run_id = id"
                 " GROUP BY id ORDER BY recorded_at",
-                "100100,100100,34034,34,the ops of one device in 3\n100100,100100,100100,100,");
+                "100100,100100,668,2,one in 3 of the ops of one device of each class\n"
+                "100100,100100,100100,100,");
 }
 
 static void a_sample_keeps_what_a_culprit_had_not_finished(void **state) {
@@ -83,8 +84,8 @@ static void a_sample_keeps_what_a_culprit_had_not_finished(void **state) {
                        "  - all_reduce: {in: x, clique: pair, when: device != 5}\n"
                        "  - all_reduce: {in: x}\n");
   assert_contains(shell_expecting(1, "rehearse run s.yaml --backend sim").out,
-                  "one device in 3, and those that culprits had not finished");
-  assert_answer("SELECT device, line, finished_us FROM ops WHERE device % 3", "5,8,");
+                  "one device in 243, and those that culprits had not finished");
+  assert_answer("SELECT device, line, finished_us FROM ops WHERE device > 0", "5,8,");
   // As if it had been killed in the transfer.
   alter(DATABASE, "UPDATE ops SET arrived_us = started_us WHERE device = 5");
   assert_answer("SELECT count(*) FROM stragglers WHERE device = 5", "0");
@@ -116,7 +117,8 @@ static void a_first_release_database_is_read_whole_and_left_as_it_is(void **stat
                "{'buffers': [{'on_first_device': '3, 3, 3, 3'}]},"
                " {'thunks': [{'name': 'total', 'calls': 2}], 'critical_path': []}");
   assert_contains(shell_expecting(0, "rehearse show --db old.db").out, "hang.yaml:5: deadlock: ");
-  assert_contains(shell_expecting(0, "rehearse compare old old --db old.db").out, "values agree");
+  assert_lines(shell_expecting(0, "rehearse compare old old --db old.db --json"),
+               "{'values_agree': true}, {'agree': true}");
   assert_lines(shell_expecting(0, "rehearse query --db old.db --json"
                                   " 'SELECT count(*) AS count FROM critical_thunks'"),
                "{'count': 0}");
@@ -140,7 +142,7 @@ int main(void) {
       shell_test(a_run_leaves_its_text_ops_and_buffers),
       shell_test(a_run_is_recorded_whole_or_not_at_all),
       shell_test(the_same_seed_gives_the_same_rows),
-      shell_test(past_100000_ops_a_sample_of_devices_is_kept),
+      shell_test(the_ops_of_a_large_run_are_a_sample),
       shell_test(a_sample_keeps_what_a_culprit_had_not_finished),
       shell_test(each_op_keeps_its_own_iteration_and_thunk),
       shell_test(a_first_release_database_is_read_whole_and_left_as_it_is),

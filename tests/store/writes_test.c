@@ -117,7 +117,7 @@ static void assert_readable(void) {
   rh_store store;
   json_t *runs;
   assert_ok(rh_store_open(&store, FAULTY, RH_STORE_READ));
-  assert_ok(rh_runs_list(&store, 1, &runs));
+  assert_ok(rh_runs_list(&store, &(rh_run_filter){.last = 1}, &runs));
   json_decref(runs);
   rh_store_close(&store);
 }

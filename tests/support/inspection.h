@@ -29,11 +29,10 @@ static inline long sum_of_queries(sqlite3 *db, const char *maker) {
   return sum;
 }
 
-// Without involved_lines, which a migration fills from the other tables.
+// Without involved_lines and tags, which a migration fills from the other tables.
 static inline long count_all_rows(sqlite3 *db) {
-  return sum_of_queries(
-      db, "SELECT 'SELECT count(*) FROM main.' || name FROM sqlite_schema WHERE type = 'table'"
-          " AND name != 'involved_lines'");
+  return sum_of_queries(db, "SELECT 'SELECT count(*) FROM main.' || name FROM sqlite_schema WHERE "
+                            "type = 'table' AND name NOT IN ('involved_lines', 'tags')");
 }
 
 // The database is sound, and has every row of `earlier` as it is there. Gives the number of rows

@@ -7,7 +7,7 @@
 extern const rh_command rh_run_command, rh_check_command, rh_compare_command, rh_runs_command,
     rh_show_command, rh_query_command, rh_merge_command, rh_exec_command, rh_bench_command,
     rh_plan_command, rh_import_command, rh_calibrate_command, rh_diagnose_command,
-    rh_report_command, rh_help_command;
+    rh_report_command, rh_history_command, rh_tag_command, rh_prune_command, rh_help_command;
 
 // Ends with NULL.
 extern const rh_command *const rh_commands[];

@@ -5,6 +5,7 @@
 #include "cli/print/comparison.h"
 #include "cli/print/run.h"
 #include "cli/print/sweep_comparison.h"
+#include "cli/print/verdict_table.h"
 #include "compare/selections.h"
 
 // What is kept of the pairs for the summary at the end.
@@ -15,6 +16,7 @@ typedef struct summary {
   json_t *sweep_rows;  // those of them that are shown in tables
   json_t *unpaired[2]; // each side's passed measurements that have no partner
   RH_VECTOR(rh_check) causes;
+  bool has_one_pair; // which is detailed whether or not it changed
 } summary;
 
 static rh_status read_options(rh_invocation *cli, rh_compare_options *options) {
@@ -66,7 +68,10 @@ static rh_status print_pair(summary *s, const rh_pair_detail *detail) {
     rh_print_json(detail->comparison);
   if (detail->is_row_of_sweep)
     return rh_json_append(s->sweep_rows, json_incref(detail->comparison));
-  return s->cli->is_json ? RH_OK : print_subject(detail->comparison);
+  if (s->cli->is_json || !(s->has_one_pair || rh_has_changed(detail->comparison)))
+    return RH_OK;
+  rh_print("\n");
+  return print_subject(detail->comparison);
 }
 
 static rh_status print_unpaired(summary *s, const rh_pair_detail *detail) {
@@ -79,6 +84,9 @@ static rh_status print_unpaired(summary *s, const rh_pair_detail *detail) {
 }
 
 static rh_status print_comparison(summary *s, const rh_comparison *comparison) {
+  s->has_one_pair = comparison->pair_count == 1;
+  if (!s->cli->is_json)
+    RH_TRY(rh_print_verdict_table(comparison));
   for (size_t i = 0; i < comparison->pair_count; i++) {
     const rh_compared_pair *pair = comparison->pairs[i];
     rh_invocation_report(s->cli, (pair->runs[0] && pair->runs[1] ? print_pair : print_unpaired)(
@@ -90,6 +98,8 @@ static rh_status print_comparison(summary *s, const rh_comparison *comparison) {
     return rh_print_ratios(s->sweep_rows, "rehearse: ", rh_print_error);
   size_t sweeps;
   RH_TRY(rh_print_compared_sweeps(s->sweep_rows, &sweeps));
+  if (s->causes.count > 1)
+    rh_print("\n");
   if (sweeps != 1 || json_array_size(s->sweep_rows) != json_array_size(s->compared))
     RH_TRY(rh_print_ratios(s->compared, "In all, ", rh_print));
   // A pair that could not be read has been reported, and leaves no verdict on the whole.

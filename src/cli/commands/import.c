@@ -133,7 +133,7 @@ static const rh_option options[] = {
     {RH_OPT_OUTPUT, "FILE", "the scenario or machine to write, a folder for several jobs, or -",
      'o'},
     RH_SWEEP_OPTIONS,
-    {RH_OPT_TAG, "NAME", "label the runs, for compare and show"},
+    RH_TAG_OPTION,
     {0}};
 
 const rh_command rh_import_command = {

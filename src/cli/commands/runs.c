@@ -1,43 +1,36 @@
 #include "cli/commands/commands.h"
-#include "cli/print/run.h"
-#include "cli/print/table.h"
-#include "store/read_runs.h"
+#include "cli/options/run_filter.h"
+#include "cli/print/run_list.h"
 
-// Cuts a run down to what a table can show.
-static rh_status abbreviate(json_t *run) {
-  RH_TRY(rh_json_set(run, "run", json_sprintf("%.*s", RH_SHORT_ID, rh_row_text(run, "run"))));
-  RH_TRY(rh_json_set(run, "passed",
-                     json_string(json_is_true(json_object_get(run, "passed")) ? "yes" : "no")));
-  RH_TRY(rh_json_set(run, "recorded_at", json_sprintf("%.19sZ", rh_row_text(run, "recorded_at"))));
-  return rh_json_set(run, "parameters", rh_json_string(rh_format_run_parameters(run).text));
-}
-
-static rh_status print_runs(const rh_invocation *cli, const json_t *runs) {
-  static const char *const keys[] = {"run",     "recorded_at", "tag",        "scenario",
-                                     "backend", "outcome",     "verdict",    "passed",
-                                     "time_us", "clock",       "parameters", NULL};
-  for (size_t i = 0; i < json_array_size(runs); i++) {
-    if (cli->is_json)
-      rh_print_json(json_array_get(runs, i));
-    else
-      RH_TRY(abbreviate(json_array_get(runs, i)));
+// Whole runs are large, so they are read one at a time.
+static rh_status print_json(const rh_store *store, const json_t *runs) {
+  rh_status status = RH_OK;
+  for (size_t i = 0; !rh_failed(status) && i < json_array_size(runs); i++) {
+    json_t *run = NULL;
+    status = rh_run_read(store, rh_row_text(json_array_get(runs, i), "run"), &run);
+    if (!rh_failed(status))
+      rh_print_json(run);
+    json_decref(run);
   }
-  return cli->is_json ? RH_OK : rh_print_rows("", runs, keys);
+  return status;
 }
 
 static rh_status list_runs(rh_invocation *cli) {
-  int64_t most = INT64_MAX;
+  rh_run_filter filter;
   json_t *runs = NULL;
-  RH_TRY(rh_option_whole(cli, RH_OPT_LAST, 1, &most));
   RH_TRY(rh_invocation_open_store(cli, RH_STORE_READ));
-  rh_status status = rh_runs_list(&cli->store, most, &runs);
+  RH_TRY(rh_run_filter_read(cli, &filter));
+  rh_status status = rh_runs_list(&cli->store, &filter, &runs);
   if (!rh_failed(status))
-    status = print_runs(cli, runs);
+    status = cli->is_json ? print_json(&cli->store, runs) : rh_print_run_list(runs, SIZE_MAX);
+  if (!rh_failed(status) && !json_array_size(runs) && !cli->store.is_missing)
+    rh_print_error("rehearse: no run in %s matches\n", cli->store.path);
   json_decref(runs);
   return status;
 }
 
-static const rh_option options[] = {{RH_OPT_LAST, "N", "only the latest N"}, {0}};
+static const rh_option options[] = {
+    RH_SCENARIO_FILTER_OPTION, RH_FILTER_OPTIONS, RH_FAILED_OPTION, RH_LAST_OPTION, {0}};
 
 const rh_command rh_runs_command = {
     .name = "runs",

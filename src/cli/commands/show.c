@@ -6,6 +6,7 @@
 #include "cli/print/breakdown.h"
 #include "cli/print/profile.h"
 #include "cli/print/run.h"
+#include "cli/print/run_list.h"
 #include "cli/print/table.h"
 #include "store/read_runs.h"
 #include "store/record.h"
@@ -89,8 +90,11 @@ static rh_status print_run(const json_t *run) {
   if (rh_row_text(run, "path"))
     rh_print(", path %s", rh_row_text(run, "path"));
   rh_print_options(run, rh_print);
+  if (rh_row_text(run, "commit"))
+    rh_print(", commit %s", rh_format_commit(run).text);
   if (rh_row_text(run, "tag"))
-    rh_print(", tag %s", rh_row_text(run, "tag"));
+    rh_print(", tag%s %s", rh_plural(json_array_size(json_object_get(run, "tags"))),
+             rh_format_tags(run).text);
   rh_print("\n");
   RH_TRY(rh_print_profile(run));
   RH_TRY(rh_print_breakdown(run));

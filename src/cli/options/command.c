@@ -81,7 +81,8 @@ static rh_status add_option(rh_invocation *cli, const rh_option *option, const c
   if (value && !*value)
     return RH_FAIL(RH_INVALID_ARGUMENT, "--%s is empty; give it a value",
                    rh_option_name(option->id));
-  if (value && earlier && strcmp(value, earlier) != 0 && !strstr(option->value, "..]"))
+  if (value && earlier && strcmp(value, earlier) != 0 && !option->repeats &&
+      !strstr(option->value, "..]"))
     return RH_FAIL(RH_INVALID_ARGUMENT, "--%s is given twice, as '%s' and '%s'; it takes one value",
                    rh_option_name(option->id), earlier, value);
   return RH_PUSH(&cli->arena, cli->options, (rh_given_option){option->id, value ? value : ""});
@@ -103,6 +104,9 @@ rh_status rh_invocation_parse(rh_invocation *cli, const rh_command *command, int
   }
   for (int i = optind; i < argc; i++)
     RH_TRY(RH_PUSH(&cli->arena, cli->operands, argv[i]));
+  for (size_t i = 0; i < cli->options.count; i++)
+    if (cli->options.items[i].id == RH_OPT_TAG)
+      RH_TRY(RH_PUSH(&cli->arena, cli->tags, cli->options.items[i].value));
   cli->is_json = rh_option_value(cli, RH_OPT_JSON) != NULL;
   const size_t operands = cli->operands.count;
   if (rh_option_value(cli, RH_OPT_HELP))

@@ -12,11 +12,12 @@ typedef struct rh_option {
   // given several times and is read with rh_option_list.
   const char *value;
   const char *help;
-  char letter; // the short form, or 0
+  char letter;  // the short form, or 0
+  bool repeats; // it may be given several times, and a comma is part of its value
 } rh_option;
 
 // clang-format off
-#define RH_TAG_OPTION {RH_OPT_TAG, "NAME", "label what is recorded, for compare and show"}
+#define RH_TAG_OPTION {RH_OPT_TAG, "NAME", "label what is recorded; repeat it for several", .repeats = true}
 // clang-format on
 
 typedef struct rh_command {

@@ -4,6 +4,7 @@
 #include "cli/print/progress.h"
 #include "expression/cursor.h"
 #include "expression/expression.h"
+#include "store/record.h"
 
 const char *rh_option_name(rh_option_id id) {
 #define NAME(id, name) [id] = (name),
@@ -104,8 +105,9 @@ static void report_fallback(void *cli, rh_status status) {
 
 rh_store *rh_invocation_store(rh_invocation *cli) {
   if (!cli->store.db)
-    cli->store =
-        (rh_store){.path = rh_invocation_database(cli), .listener = {NULL, report_fallback, cli}};
+    cli->store = (rh_store){.path = rh_invocation_database(cli),
+                            .listener = {NULL, report_fallback, cli},
+                            .labels = {cli->tags.items, cli->tags.count, rh_random_uuid()}};
   return &cli->store;
 }
 

@@ -22,6 +22,7 @@ typedef struct rh_invocation {
   rh_arena arena;
   RH_VECTOR(rh_given_option) options;
   rh_words operands;
+  rh_words tags;
   bool is_json;
   rh_store store;
   rh_exit exit;

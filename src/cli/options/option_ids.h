@@ -11,6 +11,7 @@
   X(RH_OPT_AVERAGE, "average")                     \
   X(RH_OPT_BACKEND, "backend")                     \
   X(RH_OPT_BASH_COMPLETION, "bash-completion")     \
+  X(RH_OPT_BEFORE, "before")                       \
   X(RH_OPT_BLOCKING, "blocking")                   \
   X(RH_OPT_BUDGET, "budget")                       \
   X(RH_OPT_CHECK, "check")                         \
@@ -23,6 +24,7 @@
   X(RH_OPT_DEVICES, "devices")                     \
   X(RH_OPT_EP, "ep")                               \
   X(RH_OPT_FAIL_SLOWER, "fail-slower")             \
+  X(RH_OPT_FAILED, "failed")                       \
   X(RH_OPT_FORCE, "force")                         \
   X(RH_OPT_FRAMEWORK, "framework")                 \
   X(RH_OPT_GLOBAL_BATCH, "global-batch")           \
@@ -33,6 +35,7 @@
   X(RH_OPT_JOBS, "jobs")                           \
   X(RH_OPT_JSON, "json")                           \
   X(RH_OPT_JUNIT, "junit")                         \
+  X(RH_OPT_KEEP, "keep")                           \
   X(RH_OPT_LAST, "last")                           \
   X(RH_OPT_MACHINE, "machine")                     \
   X(RH_OPT_MAN, "man")                             \
@@ -54,10 +57,12 @@
   X(RH_OPT_PROTOCOL, "protocol")                   \
   X(RH_OPT_RECOMPUTE, "recompute")                 \
   X(RH_OPT_RECORD, "record")                       \
+  X(RH_OPT_REMOVE, "remove")                       \
   X(RH_OPT_REPEAT, "repeat")                       \
   X(RH_OPT_REPORT_CPUTIME, "report_cputime")       \
   X(RH_OPT_ROOT, "root")                           \
   X(RH_OPT_RUN_CYCLES, "run_cycles")               \
+  X(RH_OPT_SCENARIO, "scenario")                   \
   X(RH_OPT_SCHEDULE, "schedule")                   \
   X(RH_OPT_SEED, "seed")                           \
   X(RH_OPT_SEQUENCE, "sequence")                   \
@@ -68,6 +73,7 @@
   X(RH_OPT_SHARE_GPU, "share-gpu")                 \
   X(RH_OPT_SHRINK, "shrink")                       \
   X(RH_OPT_SHRINK_BUDGET, "shrink-budget")         \
+  X(RH_OPT_SINCE, "since")                         \
   X(RH_OPT_STEPBYTES, "stepbytes")                 \
   X(RH_OPT_STEPFACTOR, "stepfactor")               \
   X(RH_OPT_STRICT, "strict")                       \
@@ -79,7 +85,8 @@
   X(RH_OPT_TRACE, "trace")                         \
   X(RH_OPT_VPP, "vpp")                             \
   X(RH_OPT_WARMUP, "warmup")                       \
-  X(RH_OPT_WARMUP_ITERS, "warmup_iters")
+  X(RH_OPT_WARMUP_ITERS, "warmup_iters")           \
+  X(RH_OPT_YES, "yes")
 
 #define RH_OPTION_ID(id, name) id,
 typedef enum rh_option_id {

@@ -5,6 +5,7 @@
 #include "cli/print/table.h"
 #include "cli/print/verdict.h"
 #include "compare/compare.h"
+#include "compare/noise.h"
 
 static const char *const words[] = {[RH_PASSED] = "AGREE",
                                     [RH_FAILED] = "DIFFER",
@@ -46,8 +47,7 @@ void rh_print_unpaired(const json_t *comparison, rh_printer *print) {
   print("\n");
 }
 
-// An agreement in which something was not compared says what it stands for.
-static void print_judged(const json_t *comparison) {
+rh_short_string rh_format_judged(const json_t *comparison) {
   const json_t *checks = json_object_get(comparison, "checks");
   rh_short_string judged = {""};
   bool is_partial = false;
@@ -57,8 +57,37 @@ static void print_judged(const json_t *comparison) {
     if (rh_verdict_of_row(check) == RH_PASSED)
       rh_join(&judged, " + ", rh_row_text(check, "subject"));
   }
-  if (is_partial && rh_conclusion_of(comparison) == RH_PASSED)
-    rh_print(", judged: %s", judged.text);
+  return is_partial && rh_conclusion_of(comparison) == RH_PASSED
+             ? rh_format("judged: %s", judged.text)
+             : (rh_short_string){""};
+}
+
+rh_short_string rh_format_noise(const json_t *comparison) {
+  const double low = rh_row_number(comparison, "time_ratio_low");
+  const double high = rh_row_number(comparison, "time_ratio_high");
+  return low < high ? rh_format("%.3f to %.3f by the noise of %lld and %lld repeats", low, high,
+                                rh_row_integer(json_object_get(comparison, "a"), "repeats"),
+                                rh_row_integer(json_object_get(comparison, "b"), "repeats"))
+                    : (rh_short_string){""};
+}
+
+static bool has_time_changed(const json_t *comparison) {
+  const bool is_noise = rh_row_number(comparison, "time_ratio_low") <= 1 &&
+                        rh_row_number(comparison, "time_ratio_high") >= 1;
+  return json_is_number(json_object_get(comparison, "time_ratio")) && !is_noise &&
+         rh_is_visible_change(rh_row_number(comparison, "time_ratio")) &&
+         !rh_row_is(json_object_get(comparison, "a"), "clock", "host");
+}
+
+static bool ran_apart(const json_t *comparison) {
+  const rh_short_string a = rh_format_platform(json_object_get(comparison, "a"));
+  const rh_short_string b = rh_format_platform(json_object_get(comparison, "b"));
+  return *a.text && *b.text && strcmp(a.text, b.text) != 0;
+}
+
+bool rh_has_changed(const json_t *comparison) {
+  return rh_conclusion_of(comparison) != RH_PASSED || has_time_changed(comparison) ||
+         json_array_size(json_object_get(comparison, "changes")) || ran_apart(comparison);
 }
 
 void rh_print_changes(const json_t *comparison) {
@@ -91,9 +120,26 @@ static void print_range(const json_t *comparison) {
              json_is_true(within) ? "inside" : "outside", range.text);
 }
 
+static rh_status print_changed_thunks(const json_t *thunks) {
+  static const char *const keys[] = {"line", "kind", "name",  "clique",
+                                     "a_us", "b_us", "ratio", NULL};
+  json_t *changed = json_array();
+  rh_status status = RH_OK;
+  for (size_t i = 0; !rh_failed(status) && i < json_array_size(thunks); i++) {
+    json_t *thunk = json_array_get(thunks, i);
+    const json_t *ratio = json_object_get(thunk, "ratio");
+    if (json_is_number(ratio)
+            ? rh_is_visible_change(json_number_value(ratio))
+            : !json_equal(json_object_get(thunk, "a_us"), json_object_get(thunk, "b_us")))
+      status = rh_json_append(changed, json_incref(thunk));
+  }
+  if (!rh_failed(status))
+    status = rh_print_rows("    ", changed, keys);
+  json_decref(changed);
+  return status;
+}
+
 static rh_status print_times(const json_t *comparison, bool shows_thunks) {
-  static const char *const thunk_keys[] = {"line", "kind", "name",  "clique",
-                                           "a_us", "b_us", "ratio", NULL};
   const json_t *ratio = json_object_get(comparison, "time_ratio");
   const json_t *speed = rh_comparison_check(comparison, "speed");
   rh_print("  times: %s against %s, %s\n",
@@ -101,11 +147,13 @@ static rh_status print_times(const json_t *comparison, bool shows_thunks) {
            rh_format_run_time(json_object_get(comparison, "b")).text,
            json_is_null(ratio) ? "not comparable"
                                : rh_format("a ratio of %.3f", json_real_value(ratio)).text);
+  if (*rh_format_noise(comparison).text)
+    rh_print("  these are medians; the ratio may be %s\n", rh_format_noise(comparison).text);
   print_range(comparison);
   if (json_object_get(comparison, "transfers"))
     RH_TRY(rh_print_transfers(comparison));
   else if (shows_thunks)
-    RH_TRY(rh_print_rows("    ", json_object_get(comparison, "thunks"), thunk_keys));
+    RH_TRY(print_changed_thunks(json_object_get(comparison, "thunks")));
   if (speed && rh_verdict_of_row(speed) != RH_PASSED)
     rh_print("  %s: %s\n",
              rh_verdict_of_row(speed) == RH_FAILED ? "too slow" : "--fail-slower is inconclusive",
@@ -120,9 +168,9 @@ rh_status rh_print_comparison(const json_t *comparison, bool shows_thunks) {
   rh_print_title(rh_verdict_style(rh_conclusion_of(comparison)), rh_comparison_word(comparison), a);
   rh_print(": %s %.*s against %s %.*s", rh_row_text(a, "backend"), RH_SHORT_ID,
            rh_row_text(a, "run"), rh_row_text(b, "backend"), RH_SHORT_ID, rh_row_text(b, "run"));
-  print_judged(comparison);
-  rh_print("\n");
-  if (*first.text && *second.text && strcmp(first.text, second.text) != 0)
+  const rh_short_string judged = rh_format_judged(comparison);
+  rh_print("%s%s\n", *judged.text ? ", " : "", judged.text);
+  if (ran_apart(comparison))
     rh_print("  ran on: %s against %s\n", first.text, second.text);
   rh_print_changes(comparison);
   print_checks(comparison);

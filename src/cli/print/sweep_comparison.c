@@ -10,13 +10,13 @@
 #include "cli/print/table.h"
 #include "cli/print/verdict.h"
 #include "compare/compare.h"
+#include "compare/noise.h"
 
 static json_int_t bytes_of(const json_t *run) {
   return rh_row_integer(json_object_get(run, "parameters"), "bytes");
 }
 
-// "all_reduce_perf (devices=8 ...) on sim": all but the size. NULL if memory ran out.
-static json_t *sweep_of(const json_t *run) {
+json_t *rh_name_sweep(const json_t *run) {
   json_t *parameters = json_deep_copy(json_object_get(run, "parameters"));
   json_object_del(parameters, "bytes");
   const rh_short_string on = rh_format_platform(run);
@@ -31,7 +31,7 @@ static json_t *sweep_of(const json_t *run) {
 
 static json_t *side_of(const json_t *comparison, const char *side) {
   const json_t *run = json_object_get(comparison, side);
-  json_t *sweep = sweep_of(run);
+  json_t *sweep = rh_name_sweep(run);
   json_t *name = sweep ? json_sprintf("%c: %s, %s clock", toupper(*side), json_string_value(sweep),
                                       rh_row_text(run, "clock"))
                        : NULL;
@@ -39,7 +39,7 @@ static json_t *side_of(const json_t *comparison, const char *side) {
   return name;
 }
 
-static json_t *sweeps_of(const json_t *comparison) {
+json_t *rh_name_sweeps(const json_t *comparison) {
   json_t *a = side_of(comparison, "a");
   json_t *b = side_of(comparison, "b");
   json_t *name = a && b ? json_sprintf("%s\n%s", json_string_value(a), json_string_value(b)) : NULL;
@@ -66,16 +66,6 @@ static json_t *grouped(const json_t *items, json_t *(*name_of)(const json_t *ite
   return groups;
 }
 
-static int compare_numbers(const void *a, const void *b) {
-  return RH_ORDER(*(const double *)a, *(const double *)b);
-}
-
-// Sorts the values.
-static double median_of(double *values, size_t count) {
-  qsort(values, count, sizeof *values, compare_numbers);
-  return (values[(count - 1) / 2] + values[count / 2]) / 2;
-}
-
 static rh_short_string format_coverage(const json_t *comparisons) {
   size_t judged = 0, inside = 0;
   for (size_t i = 0; i < json_array_size(comparisons); i++) {
@@ -98,10 +88,10 @@ rh_status rh_print_ratios(const json_t *comparisons, const char *title, rh_print
       percents[count++] = 100 * (json_number_value(ratio) - 1);
   }
   if (count > 1) {
-    const double bias = median_of(percents, count);
+    const double bias = rh_times_of(percents, count, true).median;
     for (size_t i = 0; i < count; i++)
       percents[i] = fabs(percents[i]);
-    const double error = median_of(percents, count);
+    const double error = rh_times_of(percents, count, true).median;
     print("%s%zu times: B is off A by a median of %.1f%% and at most %.1f%%; with signs, the "
           "median is %+.1f%%%s\n",
           title, count, error, percents[count - 1], bias, format_coverage(comparisons).text);
@@ -146,6 +136,7 @@ static rh_status show_table(const json_t *comparisons) {
                   json_object_get(comparison, "time_ratio"), "remark", remark_on(comparison));
     status = rh_json_append(rows, row);
   }
+  rh_print("\n");
   print_side(json_array_get(comparisons, 0), "a");
   print_side(json_array_get(comparisons, 0), "b");
   rh_print_changes(json_array_get(comparisons, 0));
@@ -155,13 +146,21 @@ static rh_status show_table(const json_t *comparisons) {
   return rh_failed(status) ? status : rh_print_ratios(comparisons, "  ", rh_print);
 }
 
+static bool has_any_changed(const json_t *comparisons) {
+  for (size_t i = 0; i < json_array_size(comparisons); i++)
+    if (rh_has_changed(json_array_get(comparisons, i)))
+      return true;
+  return false;
+}
+
 rh_status rh_print_compared_sweeps(const json_t *comparisons, size_t *count) {
-  json_t *groups = grouped(comparisons, sweeps_of);
+  json_t *groups = grouped(comparisons, rh_name_sweeps);
   rh_status status = rh_allocated(groups);
   *count = json_object_size(groups);
   for (void *at = json_object_iter(groups); !rh_failed(status) && at;
        at = json_object_iter_next(groups, at))
-    status = show_table(json_object_iter_value(at));
+    if (*count == 1 || has_any_changed(json_object_iter_value(at)))
+      status = show_table(json_object_iter_value(at));
   json_decref(groups);
   return status;
 }
@@ -181,7 +180,7 @@ static void show_unpaired(const char *name, const json_t *runs, const char *sele
 }
 
 rh_status rh_print_unpaired_sizes(const json_t *runs, const char *selector) {
-  json_t *groups = grouped(runs, sweep_of);
+  json_t *groups = grouped(runs, rh_name_sweep);
   RH_TRY(rh_allocated(groups));
   for (void *at = json_object_iter(groups); at; at = json_object_iter_next(groups, at))
     show_unpaired(json_object_iter_key(at), json_object_iter_value(at), selector);

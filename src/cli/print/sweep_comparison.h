@@ -5,7 +5,13 @@
 
 #include "cli/print/output.h"
 
-// `comparisons` is an array of what `compare --json` prints. Counts the tables.
+// These name the sweep of one side of a comparison, and those of both, by all but the size. NULL if
+// memory ran out.
+json_t *rh_name_sweep(const json_t *run);
+json_t *rh_name_sweeps(const json_t *comparison);
+
+// `comparisons` is an array of what `compare --json` prints. Counts the sweeps, and of several
+// prints those in which something changed.
 rh_status rh_print_compared_sweeps(const json_t *comparisons, size_t *count);
 
 // Prints one line on how far their times lie apart, if at least two have a ratio.

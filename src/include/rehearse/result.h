@@ -159,6 +159,9 @@ typedef struct rh_result {
     size_t count;
   } involved_lines; // of the scenario: the first few that `message` and the findings name
   uint32_t classes; // how many devices really ran; each stands for all that behave like it
+  // In a folded run, by flattened id: that of the device that ran for it. A sample then has the ops
+  // of just those, and `device_stride` counts classes. NULL if every device ran.
+  const uint32_t *representatives;
 } rh_result;
 
 #define RH_OP_ROWS 100000

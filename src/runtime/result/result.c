@@ -5,7 +5,10 @@
 #include "runtime/job/thunk.h"
 
 enum {
-  THINNING = 3, // odd, so that a sample does not pick the same rank of every group of 2, 4 or 8
+  // A simulated run keeps more than RH_OP_ROWS ops before it gives up a class, or one of so few
+  // devices, since each may be a stage of a pipeline.
+  FEW_DEVICES = 16,
+  MOST_OPS_OF_FEW = 10 * RH_OP_ROWS,
   MOST_CULPRITS = 16, // whose unfinished ops a sample keeps
   MOST_INVOLVED_LINES = 60,
 };
@@ -20,9 +23,8 @@ typedef struct recorder {
   size_t op_capacity;     // kept, since thinning shortens the list again and again
   rh_error_origin origin; // of the error or the limit
   const rh_fold *fold;
-  uint32_t *next_sampled;  // by device of a fold: the next of its class whose ops are kept
-  uint32_t *first_sampled; // by class
-  uint32_t listed_stride;  // for which those two hold
+  uint32_t *next_in_class; // by device of a fold
+  bool keeps_classes;      // only the ops of a fold's representatives are kept
   bool ids_are_positions;
   bool record_all;
   bool has_unmet_check;
@@ -157,9 +159,9 @@ static inline void add_to_totals(rh_result *result, const rh_op *op, uint32_t we
     total->waiting += (double)(op->arrived - op->started) * weight;
 }
 
-// Culprits are known only at the end, when just their unfinished ops are still to come.
-static RH_COLD bool is_of_culprit(const recorder *r, const rh_op *op) {
-  const int32_t place = r->culprits ? rh_device_list_find(r->culprits, op->device) : -1;
+bool rh_is_left_by_culprit(const rh_device_list *culprits, const rh_op *op) {
+  const int32_t place =
+      culprits && op->finished == RH_NEVER ? rh_device_list_find(culprits, op->device) : -1;
   return place >= 0 && place < MOST_CULPRITS;
 }
 
@@ -167,12 +169,20 @@ static uint32_t position_of(const recorder *r, rh_device_id device) {
   return (uint32_t)(r->ids_are_positions ? device.value : rh_device_list_find(r->devices, device));
 }
 
-static void add_to_device_total(recorder *r, const rh_op *op) {
-  if (op->ranks < 2 || !op->stream || op->arrived == RH_NEVER || op->finished == RH_NEVER)
+static inline bool has_waited(const rh_op *op) {
+  return op->ranks > 1 && op->stream && op->arrived != RH_NEVER && op->finished != RH_NEVER;
+}
+
+void rh_device_total_add(rh_device_total *total, const rh_op *op) {
+  if (!has_waited(op))
     return;
-  rh_device_total *total = &r->device_totals[position_of(r, op->device)];
   total->calls++;
   total->waiting += (double)(op->arrived - op->started);
+}
+
+static void add_to_device_total(recorder *r, const rh_op *op) {
+  if (has_waited(op))
+    rh_device_total_add(&r->device_totals[position_of(r, op->device)], op);
 }
 
 // Until the first op is dropped, the ops themselves say who waited.
@@ -191,26 +201,50 @@ rh_status rh_result_skip_ops(rh_result *result) {
   return begin_device_totals(recorder_of(result));
 }
 
+static bool is_sampled_device(const recorder *r, uint32_t position) {
+  if (!r->keeps_classes)
+    return position % r->result.device_stride == 0;
+  const uint32_t number = r->fold->class_of[position];
+  return r->fold->classes.items[number].representative == position &&
+         number % r->result.device_stride == 0;
+}
+
+// Culprits are known only at the end, when just their unfinished ops are still to come.
 static bool is_sampled(const recorder *r, const rh_op *op) {
-  return position_of(r, op->device) % r->result.device_stride == 0 ||
-         (op->finished == RH_NEVER && is_of_culprit(r, op));
+  return is_sampled_device(r, position_of(r, op->device)) || rh_is_left_by_culprit(r->culprits, op);
+}
+
+static size_t most_ops(const recorder *r) {
+  const bool are_few = !r->fold && r->result.clock == RH_CLOCK_SIMULATED &&
+                       r->result.device_count <= (uint64_t)FEW_DEVICES * r->result.device_stride;
+  return r->keeps_classes || are_few ? MOST_OPS_OF_FEW : RH_OP_ROWS;
+}
+
+// Takes the next smaller sample of devices. Returns false if only one is left.
+static bool narrow_sample(recorder *r) {
+  if (r->fold && !r->keeps_classes)
+    return r->keeps_classes = true;
+  if (r->result.device_stride >= (r->fold ? r->result.classes : r->result.device_count))
+    return false;
+  r->result.device_stride *= RH_THINNING;
+  return true;
 }
 
 static void thin_out(recorder *r) {
   rh_result *result = &r->result;
-  while (result->ops.count == RH_OP_ROWS && result->device_stride < result->device_count) {
-    result->device_stride *= THINNING;
+  while (result->ops.count == most_ops(r) && narrow_sample(r)) {
+    const size_t count = result->ops.count;
     result->ops.count = 0;
-    for (size_t i = 0; i < RH_OP_ROWS; i++)
+    for (size_t i = 0; i < count; i++)
       if (is_sampled(r, &result->ops.items[i]))
         result->ops.items[result->ops.count++] = result->ops.items[i];
   }
-  result->ops_cut_short = result->ops.count == RH_OP_ROWS;
+  result->ops_cut_short = result->ops.count == most_ops(r);
 }
 
 static RH_COLD rh_status keep_op(recorder *r, const rh_op *op) {
   rh_result *result = &r->result;
-  if (result->ops.count == RH_OP_ROWS && !r->record_all) {
+  if (result->ops.count == most_ops(r) && !r->record_all) {
     if (!r->device_totals) {
       RH_TRY(begin_device_totals(r));
       add_to_device_total(r, op);
@@ -232,38 +266,34 @@ rh_status rh_result_fold(rh_result *result, const rh_fold *fold) {
   result->classes = (uint32_t)fold->classes.count;
   // Only those of the representatives are kept up.
   RH_TRY(RH_NEW(&r->arena, r->device_totals, r->devices->count));
-  RH_TRY(RH_NEW(&r->arena, r->first_sampled, fold->classes.count));
-  return RH_NEW(&r->arena, r->next_sampled, r->devices->count);
+  uint32_t *representatives;
+  RH_TRY(RH_NEW(&r->arena, representatives, r->devices->count));
+  RH_TRY(RH_NEW(&r->arena, r->next_in_class, r->devices->count));
+  memset(r->next_in_class, 0xff, r->devices->count * sizeof *r->next_in_class);
+  for (uint32_t d = r->devices->count; d-- > 0;) {
+    const uint32_t first = representatives[d] =
+        fold->classes.items[fold->class_of[d]].representative;
+    if (d == first)
+      continue;
+    r->next_in_class[d] = r->next_in_class[first];
+    r->next_in_class[first] = d;
+  }
+  result->representatives = representatives;
+  return RH_OK;
 }
 
 void rh_result_unfold(rh_result *result) {
   recorder *r = recorder_of(result);
   const rh_fold *fold = r->fold;
   r->fold = NULL;
+  r->keeps_classes = false;
   if (!fold || result->ops.count == result->op_total)
     return;
   result->device_totals = r->device_totals;
   for (uint32_t d = 0; d < r->devices->count; d++) {
-    r->device_totals[d] = r->device_totals[fold->classes.items[fold->class_of[d]].representative];
+    r->device_totals[d] = r->device_totals[result->representatives[d]];
     r->device_totals[d].device = r->devices->ids[d];
   }
-}
-
-static void list_sampled(recorder *r) {
-  const uint32_t stride = r->listed_stride = r->result.device_stride;
-  memset(r->first_sampled, 0xff, r->fold->classes.count * sizeof *r->first_sampled);
-  for (uint32_t i = (r->devices->count - 1) / stride + 1; i-- > 0;) {
-    const uint32_t device = i * stride;
-    uint32_t *first = &r->first_sampled[r->fold->class_of[device]];
-    r->next_sampled[device] = *first;
-    *first = device;
-  }
-}
-
-static uint32_t first_sampled_of(recorder *r, uint32_t class_number) {
-  if (r->listed_stride != r->result.device_stride)
-    list_sampled(r);
-  return r->first_sampled[class_number];
 }
 
 static rh_status add_ops_of_class(recorder *r, rh_op op) {
@@ -272,10 +302,11 @@ static rh_status add_ops_of_class(recorder *r, rh_op op) {
   result->op_total += r->fold->classes.items[number].size;
   add_to_totals(result, &op, r->fold->classes.items[number].size);
   add_to_device_total(r, &op);
-  for (uint32_t d = first_sampled_of(r, number); d != RH_NONE && !result->ops_cut_short;
-       d = r->next_sampled[d]) {
+  for (uint32_t d = r->fold->classes.items[number].representative;
+       d != RH_NONE && !result->ops_cut_short;
+       d = r->keeps_classes ? RH_NONE : r->next_in_class[d]) {
     op.device = r->devices->ids[d];
-    if (d % result->device_stride == 0)
+    if (is_sampled_device(r, d))
       RH_TRY(keep_op(r, &op));
   }
   return RH_OK;
@@ -292,34 +323,29 @@ rh_status rh_result_add_op(rh_result *result, const rh_op *op) {
   return !result->ops_cut_short && is_sampled(r, op) ? keep_op(r, op) : RH_OK;
 }
 
-static bool has_sampled_device(recorder *r, uint32_t position) {
-  if (!r->fold)
-    return position % r->result.device_stride == 0;
-  return first_sampled_of(r, r->fold->class_of[position]) != RH_NONE;
-}
-
 rh_device_total *rh_result_total_if_dropped(rh_result *result, rh_device_id device) {
   recorder *r = recorder_of(result);
   const uint32_t position = position_of(r, device);
-  return r->device_totals && (result->ops_cut_short || !has_sampled_device(r, position))
+  return r->device_totals && (result->ops_cut_short || !is_sampled_device(r, position))
              ? &r->device_totals[position]
              : NULL;
 }
 
-static double count_sampled(const rh_result *result, const double *counts) {
+static double count_sampled(const recorder *r, const double *counts) {
   double sampled = 0;
-  for (uint64_t d = 0; d < result->device_count; d += result->device_stride)
-    sampled += counts[d];
+  for (uint32_t d = 0; d < r->result.device_count; d++)
+    sampled += is_sampled_device(r, d) ? counts[d] : 0;
   return sampled;
 }
 
 rh_status rh_result_expect_ops(rh_result *result, const double *counts) {
   recorder *r = recorder_of(result);
-  if (r->record_all || result->ops_cut_short || count_sampled(result, counts) <= RH_OP_ROWS)
+  double sampled = r->record_all || result->ops_cut_short ? 0 : count_sampled(r, counts);
+  if (sampled <= (double)most_ops(r))
     return RH_OK;
-  while (count_sampled(result, counts) > RH_OP_ROWS && result->device_stride < result->device_count)
-    result->device_stride *= THINNING;
-  r->op_capacity = (size_t)RH_MIN_OF(count_sampled(result, counts), RH_OP_ROWS);
+  while (sampled > (double)most_ops(r) && narrow_sample(r))
+    sampled = count_sampled(r, counts);
+  r->op_capacity = (size_t)RH_MIN_OF(sampled, (double)most_ops(r));
   RH_TRY(RH_NEW(&r->arena, result->ops.items, r->op_capacity));
   return begin_device_totals(r);
 }

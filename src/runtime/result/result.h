@@ -6,6 +6,17 @@
 #include "rehearse/backend.h"
 #include "runtime/fold/fold.h"
 
+// A sample is thinned by this factor. It is odd, so that the sample does not pick the same rank of
+// every group of 2, 4 or 8.
+#define RH_THINNING 3
+
+// Whether a sample keeps the op since one of the first culprits had not finished it. `culprits` may
+// be NULL.
+bool rh_is_left_by_culprit(const rh_device_list *culprits, const rh_op *op);
+
+// Counts the op, if it is a finished call with other ranks.
+void rh_device_total_add(rh_device_total *total, const rh_op *op);
+
 rh_status rh_result_create(const rh_job *job, const rh_backend *backend, bool record_all,
                            rh_result **result);
 
