@@ -12,6 +12,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "store/git/git_state.h"
 #include "sweep/event_log.h"
 #include "sweep/resources.h"
 
@@ -106,6 +107,8 @@ bool rh_children_start(rh_children *children, rh_member *member, rh_child *child
     return false;
   rh_memory_use *use = &children->uses[place];
   use->member = member->number;
+  // The child inherits the answer, and so does not start git itself.
+  rh_git_state_of(children->sweep->paths.items[member->file]);
   // What is buffered now would be written again by a child that flushes.
   fflush(NULL);
   child->process = fork();

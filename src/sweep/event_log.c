@@ -27,7 +27,9 @@ typedef struct header {
 } header;
 
 rh_status rh_scratch_store_open(rh_store *scratch, rh_store *store) {
-  return rh_store_open_memory(scratch, store->path);
+  const rh_status status = rh_store_open_memory(scratch, store->path);
+  scratch->labels = store->labels;
+  return status;
 }
 
 static uint32_t id_of(const rh_backend_entry *backend) {

@@ -77,6 +77,14 @@ static void tags_are_added_removed_and_merged(void **state) {
   shell_expecting(2, "rehearse show later");
 }
 
+static void members_that_run_side_by_side_get_all_tags_and_their_repeats(void **state) {
+  write_timed(1);
+  shell_expecting(0, RUN "--set k=1,2,3 -j 2 --repeat 2 --tag a --tag b");
+  assert_answer(
+      "SELECT count(*), count(DISTINCT batch), max(runs.tag) FROM runs JOIN tags ON run_id = id",
+      "12,1,a");
+}
+
 static void record_dated(void) {
   write_timed(1);
   write_hang();
@@ -233,6 +241,7 @@ int main(void) {
       shell_test(a_run_has_its_scenarios_commit_or_the_working_folders),
       shell_test(nothing_that_a_repository_configures_is_run),
       shell_test(tags_are_added_removed_and_merged),
+      shell_test(members_that_run_side_by_side_get_all_tags_and_their_repeats),
       shell_test(filters_combine),
       shell_test(prune_deletes_only_with_yes_and_spares_the_latest),
       shell_test(a_deletion_with_no_foreign_keys_takes_what_only_that_run_used),
