@@ -205,7 +205,7 @@ static void a_page_is_small_whatever_the_database_holds(void **state) {
       " parameters, backend, seed, NULL, devices, outcome, printf('%.4000c', '<'), i <> 7, clock,"
       " time_us, setup_us, op_count, ops_sample, versions, hardware,"
       " iif(i = 7, 'failed', 'passed'), scenario_file, options, NULL, NULL,"
-      " set_parameters, derived_parameters FROM runs, copy;"
+      " set_parameters, derived_parameters, NULL, NULL, NULL FROM runs, copy;"
       "INSERT INTO thunks SELECT new, thunk, program, line, kind, name, clique, calls, mean_bytes,"
       " mean_us, waiting_us, min_us, max_us, source FROM thunks, copy WHERE i = 7;"
       "INSERT INTO ops SELECT '00000007', sequence + 1000 * i, device, stream, thunk, line, kind,"
