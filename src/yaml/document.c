@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 
 #include "yaml/confusables.h"
+#include "yaml/json.h"
 #include "yaml/limits.h"
 
 enum {
@@ -33,7 +34,8 @@ static rh_status read_all(const char *path, FILE *file, char **bytes, size_t *si
   return RH_OK;
 }
 
-rh_status rh_document_read(rh_document *document, const char *path) {
+static rh_status read_with(rh_status (*parse)(rh_document *, const char *, const char *, size_t),
+                           rh_document *document, const char *path) {
   FILE *file = fopen(path, "rb");
   if (!file)
     return errno == ENOMEM ? RH_OUT_OF_MEMORY
@@ -43,9 +45,17 @@ rh_status rh_document_read(rh_document *document, const char *path) {
   rh_status status = read_all(path, file, &bytes, &size);
   fclose(file);
   if (!rh_failed(status))
-    status = rh_document_parse(document, path, bytes, size);
+    status = parse(document, path, bytes, size);
   free(bytes);
   return status;
+}
+
+rh_status rh_document_read(rh_document *document, const char *path) {
+  return read_with(rh_document_parse, document, path);
+}
+
+rh_status rh_document_read_json(rh_document *document, const char *path) {
+  return read_with(rh_document_parse_json, document, path);
 }
 
 const char *rh_document_line(const rh_document *document, size_t line) {

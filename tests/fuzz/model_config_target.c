@@ -1,11 +1,12 @@
 // Hugging Face's config.json. A refusal names a place, and a model that loads has a size.
 #include "fuzz/yaml_input.h"
 #include "planner/model_config.h"
+#include "yaml/json.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   rh_document config = {0};
   rh_llm_model model = {0};
-  rh_status status = rh_document_parse(&config, INPUT_NAME, (const char *)data, size);
+  rh_status status = rh_document_parse_json(&config, INPUT_NAME, (const char *)data, size);
   if (!rh_failed(status))
     status = rh_model_config_read(&config, &model);
   rh_arena_free(&config.arena);

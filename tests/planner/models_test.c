@@ -4,6 +4,7 @@
 #include "planner/model_config.h"
 #include "planner/presets.h"
 #include "support/shell.h"
+#include "yaml/json.h"
 
 static void assert_near(const char *name, uint64_t count, double published, double tolerance) {
   require(fabs((double)count / published - 1) <= tolerance, "%s has %llu parameters, not %.0f",
@@ -63,7 +64,7 @@ static rh_status read_config(const char *text, rh_llm_model *model) {
   char *json = rh_arena_copy_text(&config.arena, text, strlen(text));
   for (char *at = json; (at = strchr(at, '\''));)
     *at = '"';
-  rh_status status = rh_document_parse(&config, "config.json", json, strlen(json));
+  rh_status status = rh_document_parse_json(&config, "config.json", json, strlen(json));
   if (!rh_failed(status))
     status = rh_model_config_read(&config, model);
   rh_arena_free(&config.arena);
@@ -141,12 +142,55 @@ static void null_and_absent_keys_mean_what_they_do_in_transformers(void **state)
       model_of(SMALL_MPT ", 'attn_config': {'attn_type': 'multiquery_attention'}}").kv_heads, 1);
 }
 
+// The counts are those of transformers' classes without arguments.
+static void sizes_that_are_left_out_take_the_defaults(void **state) {
+  static const struct {
+    const char *text;
+    double count;
+  } configs[] = {
+      {"{'model_type': 'llama'}", 6738415616},
+      {"{'model_type': 'mistral'}", 7241732096},
+      {"{'model_type': 'mixtral'}", 46702792704},
+      {"{'model_type': 'gpt2'}", 124439808},
+      {"{'model_type': 'deepseek_v3'}", 671026404352},
+      {"{'model_type': 'qwen3_moe', 'num_hidden_layers': 48, 'head_dim': 128}", 30532122624},
+      {"{'model_type': 'llava', 'vocab_size': 5, 'text_config': {'model_type': 'llama', "
+       "'hidden_size': 5120,"
+       " 'intermediate_size': 13824, 'num_attention_heads': 40, 'num_hidden_layers': 40}}",
+       13015864320},
+  };
+  for (size_t i = 0; i < RH_LENGTH(configs); i++) {
+    const rh_llm_model model = model_of(configs[i].text);
+    assert_near(configs[i].text, rh_llm_parameter_count(&model), configs[i].count, 1e-4);
+  }
+}
+
+static void whatever_python_reads_as_json_is_read(void **state) {
+  static const char *const configs[] = {
+      SMALL("llama") ", 'a': '\\ud83e\\udd99 \\udd99 \\u0000 \x7f \xc2\x85 \xef\xbf\xbf'}",
+      SMALL("llama") ", '\xe2\x80\xa8'\n:\t[NaN, -Infinity, -1e-05, [], {}], '<<': 1}",
+      "\xef\xbb\xbf\t" SHAPE("llama", 2, 1024, 4096, 16, 1000) ", 'num_hidden_layers': 8}\r\n",
+  };
+  for (size_t i = 0; i < RH_LENGTH(configs); i++)
+    assert_int_equal(model_of(configs[i]).layers, 8);
+}
+
 static void a_bad_config_is_refused_with_its_place(void **state) {
   static const char *const rows[][2] = {
       {"[1]", "config.json:1:1: this is no Hugging Face config.json"},
       {"{\n 'model_type': 'bert'}",
        "config.json:2:16: unknown model_type 'bert'; there are llama,"},
-      {"{'model_type': 'gpt2', 'n_layer': 2}", "the model's 'n_embd' is missing"},
+      {"{'model_type': 'gpt2', 'n_embd': null}", "1:34: 'n_embd' must be a whole number"},
+      {"{'model_type': 'llava', 'text_config': {'model_type': 'gemma'}}",
+       "1:55: unknown model_type 'gemma'"},
+      {"", "1:1: this is not valid JSON: expected a value, but the file ends"},
+      {"{'é': 1,\r\n}", "2:1: this is not valid JSON: expected a key"},
+      {"{'é': 1 'b': 2}", "1:9: this is not valid JSON: expected ',' or '}'"},
+      {"{'a': 'b\n}", "1:9: this is not valid JSON: expected a closing quote"},
+      {"{'a': '\\u12'}", "1:8: this is not valid JSON: expected an escape"},
+      {"{'a': '\xe9'}", "1:8: this is not valid JSON: expected UTF-8"},
+      {"{} {}", "1:4: this is not valid JSON: expected the end"},
+      {"{'model_type': '\\ud83e\\udd99\\u00e9\\ud83e\\/'}", "model_type '🦙é\xef\xbf\xbd/'"},
       {SMALL("llama") ",\n'head_dim': 'auto'}",
        "config.json:2:13: 'head_dim' must be a whole number"},
       {SMALL("llama") ", 'head_dim': 1.5}", "'head_dim' is 1.5, not a whole number"},
@@ -162,8 +206,8 @@ static void a_bad_config_is_refused_with_its_place(void **state) {
 
 static void a_model_is_named_after_its_folder_or_file(void **state) {
   shell_expecting(0, "mkdir Tiny-1.5B");
-  write_file("Tiny-1.5B/config.json", SMALL("llama") "}");
-  write_file("other.json", SMALL("llama") "}");
+  write_file("Tiny-1.5B/config.json", "{\"model_type\": \"llama\", \"a\": \"\\ud83e\\udd99\"}");
+  shell_expecting(0, "echo '{\"model_type\": \"llama\"}' | iconv -t UTF-16 > other.json");
   static const char *const rows[][2] = {{"Tiny-1.5B", "Tiny-1.5B"},
                                         {"Tiny-1.5B/", "Tiny-1.5B"},
                                         {"./Tiny-1.5B/config.json", "Tiny-1.5B"},
@@ -188,6 +232,8 @@ int main(void) {
       cmocka_unit_test(presets_have_the_published_parameter_counts),
       cmocka_unit_test(each_model_type_gives_its_published_count),
       cmocka_unit_test(null_and_absent_keys_mean_what_they_do_in_transformers),
+      cmocka_unit_test(sizes_that_are_left_out_take_the_defaults),
+      cmocka_unit_test(whatever_python_reads_as_json_is_read),
       cmocka_unit_test(a_bad_config_is_refused_with_its_place),
       shell_test(a_model_is_named_after_its_folder_or_file),
   };
