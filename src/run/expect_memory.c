@@ -58,7 +58,9 @@ static void word(shortage *s, const rh_answers *answers) {
             rh_format_devices(&finding->culprits).text, finding->culprits.count == 1 ? "s" : "",
             rh_format_size(answers->most_memory).text, rh_format_size(answers->gpu_memory).text,
             rh_format_size(answers->most_memory - answers->gpu_memory).text);
-  for (size_t i = 0; i < s->largest_count; i++)
+  // A scenario's `memory` may say that some buffers share their bytes.
+  double unnamed = answers->most_memory;
+  for (size_t i = 0; i < s->largest_count && (unnamed -= s->largest[i].bytes) >= 0; i++)
     rh_append(&finding->message, "%s%s (%s)",
               i ? ", " : "\n  largest buffers: ", rh_one_line(s->largest[i].buffer->name).text,
               rh_format_size(s->largest[i].bytes).text);

@@ -38,6 +38,10 @@ static void a_stated_need_replaces_the_sum_of_the_buffers(void **state) {
   rehearsal run = rehearse("sim", ON_1GIB(UNEVEN WORK "memory: 1GiB"), NULL);
   assert_true(run.result->passed);
   rehearsal_free(&run);
+  run = rehearse("sim", ON_1GIB(UNEVEN WORK "memory: 'min(device, 2) * 1GiB'"), NULL);
+  assert_string_equal(strstr(run.result->findings.items[0].message, "largest"),
+                      "largest buffers: b (2 GiB)");
+  rehearsal_free(&run);
   assert_always_passes(ON_1GIB("buffers: {a: {count: 4, init: 0}}\n" WORK
                                "memory: device * 1GiB\nexpect: {findings: [out_of_memory]}"));
 }
