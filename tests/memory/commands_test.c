@@ -128,7 +128,7 @@ typedef enum store_use {
   WRITES, // into an empty store
 } store_use;
 
-static void sweep(store_use use, const char *words, const char *part) {
+static void sweep_by(long step, store_use use, const char *words, const char *part) {
   rh_store store = {0};
   // The C library keeps some of what it allocates the first time.
   if (use == OPENS)
@@ -139,7 +139,6 @@ static void sweep(store_use use, const char *words, const char *part) {
                            : rh_store_open_memory(&store, "memory"));
   const reply usual = keep_usual(attempt(&store, words, 0), part);
   const long rows = use == WRITES ? take_rows(&store) : 0;
-  const long step = stride(1, 11);
   long failing = 1 - step;
   long failures = 0;
   do {
@@ -154,6 +153,10 @@ static void sweep(store_use use, const char *words, const char *part) {
   rh_store_close(&store);
   assert_true(failures > 0);
   require(allocator.live == live, "%s leaks %ld blocks", words, allocator.live - live);
+}
+
+static void sweep(store_use use, const char *words, const char *part) {
+  sweep_by(stride(1, 11), use, words, part);
 }
 
 static void prepare(void) {
@@ -172,6 +175,17 @@ static void recording(void **state) {
   sweep(WRITES, "run locks.yaml --schedule locks.schedule", "wait cycle");
   sweep(WRITES, "import all_reduce.txt", "2 runs added");
   sweep(WRITES, "merge sum.db", "1 run added");
+}
+
+static void planning(void **state) {
+  setenv("REHEARSE_THREADS", "1", 1);
+  write_file("config.json", "{\"model_type\": \"gpt2\", \"n_layer\": 2}");
+  sweep_by(
+      stride(61, 307), WRITES,
+      "plan --model . --devices 2 --sequence 8 --global-batch 1 --cp 1 --vpp 1 --recompute none "
+      "--top 1 -o step.yaml",
+      "peak memory");
+  unsetenv("REHEARSE_THREADS");
 }
 
 static void describing(void **state) {
@@ -288,6 +302,7 @@ int main(void) {
   json_set_alloc_funcs(allocate_for_jansson, free);
   const struct CMUnitTest tests[] = {
       shell_test(recording),
+      shell_test(planning),
       shell_test(describing),
       shell_test(comparing),
       shell_test(importing_hlo),
