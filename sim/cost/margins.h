@@ -11,7 +11,7 @@ typedef struct rh_margins {
 } rh_margins;
 
 static inline rh_margins rh_margins_of(const rh_machine *machine, rh_range_kind kind) {
-  if (kind == RH_RANGE_KERNEL && machine->long_load.applies)
+  if (kind == RH_RANGE_KERNEL && machine->long_load.applies != 0)
     return (rh_margins){1 - machine->long_load.range_low, machine->long_load.range_high - 1};
   return (rh_margins){1 - machine->range_low[kind], machine->range_high[kind] - 1};
 }

@@ -78,7 +78,7 @@ static void a_limit_decides_nothing_but_does_not_hide_a_failure(void **state) {
 static void a_backend_says_what_it_judged(void **state) {
   write_file("s.yaml", JOB "expect: {buffers: {x: 4}, time: {max: 1s}}\n");
   assert_contains(shell_expecting(0, "rehearse run s.yaml --backend sim").out,
-                  "clock), judged: outcome + findings + time, run ");
+                  "us, judged: outcome + findings + time, run ");
   assert_contains(shell_expecting(0, "rehearse run s.yaml").out,
                   "clock), judged: buffers + outcome + findings, run ");
   assert_answer("SELECT group_concat(subject, ' and ') FROM (SELECT * FROM expectations WHERE "
