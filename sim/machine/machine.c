@@ -179,11 +179,22 @@ static rh_status read_parameters(const reader *r, const rh_node *map) {
   return rh_link_overrides_read(r, map);
 }
 
+// The preset is a name, or a whole machine that is written in its place.
+static rh_status read_preset(const reader *r, const rh_node *map) {
+  const rh_node *node = rh_node_get(map, "preset");
+  const char *name = DEFAULT_PRESET;
+  if (node && node->form == RH_MAP)
+    return read_map(r, node, false);
+  RH_TRY(rh_node_get_text(r->document, map, "preset", &name));
+  if (!find_preset(name))
+    return RH_FAIL_NODE(r->document, node, "unknown preset '%s'; %s", name, preset_hint(name).text);
+  return read_file(r, find_preset(name), NULL);
+}
+
 // The default preset gives every parameter. Anything else starts from a preset, so files stay valid
 // as parameters are added.
 static rh_status read_map(const reader *r, const rh_node *map, bool is_root) {
   const char *version = "1";
-  const char *base = DEFAULT_PRESET;
   const char *name = NULL;
   if (rh_node_get(map, "scenario"))
     return RH_FAIL_NODE(r->document, map, "this is a scenario, where a machine is wanted");
@@ -192,15 +203,11 @@ static rh_status read_map(const reader *r, const rh_node *map, bool is_root) {
     return RH_FAIL_NODE(r->document, rh_node_get(map, "machine"),
                         "the format version is '%s', but this release reads 'machine: 1'", version);
   RH_TRY(check_keys(r, map, NULL));
-  RH_TRY(rh_node_get_text(r->document, map, "preset", &base));
-  if (!find_preset(base))
-    return RH_FAIL_NODE(r->document, rh_node_get(map, "preset"), "unknown preset '%s'; %s", base,
-                        preset_hint(base).text);
   if (!is_root)
-    RH_TRY(read_file(r, find_preset(base), NULL));
+    RH_TRY(read_preset(r, map));
   RH_TRY(rh_node_get_text(r->document, map, "name", &name));
-  RH_TRY(rh_arena_copy_string(r->arena, name ? name : rh_format("%s, modified", base).text,
-                              &r->machine->name));
+  RH_TRY(rh_arena_copy_string(
+      r->arena, name ? name : rh_format("%s, modified", r->machine->name).text, &r->machine->name));
   return read_parameters(r, map);
 }
 
@@ -286,17 +293,16 @@ rh_status rh_machine_read_over(rh_context *context, const rh_document *document,
   if (!rh_machine_has_own_parameters(node))
     return rh_machine_load(context, name, machine);
   machine_versions m;
-  const char *preset = DEFAULT_PRESET;
+  reader r = {.document = document, .constants = constants};
   RH_TRY(rh_machine_load(context, name, &m.chosen));
   RH_TRY(rh_machine_read(context, document, node, constants, &m.own));
-  RH_TRY(rh_node_get_text(document, node, "preset", &preset));
-  RH_TRY(rh_machine_load(context, preset, &m.preset));
+  RH_TRY(create_machine(context, &r, &m.preset));
+  RH_TRY(read_preset(&r, node));
   RH_TRY(refuse_conflicts(document, node, m, chooser));
-  reader r = {.document = document, .constants = constants};
   RH_TRY(create_machine(context, &r, machine));
   *r.machine = *m.chosen;
   // The scenario's own machine keeps its name, so that `compare` still pairs its runs.
-  if (strcasecmp(name, preset) == 0)
+  if (strcmp(m.chosen->name, m.preset->name) == 0)
     r.machine->name = m.own->name;
   else
     RH_TRY(rh_arena_copy_string(r.arena, rh_format("%s, modified", m.chosen->name).text,

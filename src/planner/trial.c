@@ -38,18 +38,14 @@ void rh_target_close(rh_target *target) {
   rh_arena_free(&target->file.arena);
 }
 
-// A figure that the step has put there stays.
-static void merge(rh_tree *tree, rh_part *parent, const char *key, const rh_node *node) {
-  rh_part *part = rh_part_get(parent, key);
-  if (part && (part->form != RH_MAP || node->form != RH_MAP))
-    return;
-  part = part ? part : rh_tree_add(tree, parent, key, node->form);
+static void put_node(rh_tree *tree, rh_part *parent, const char *key, const rh_node *node) {
+  rh_part *part = rh_tree_add(tree, parent, key, node->form);
   if (node->form == RH_SCALAR)
     part->text = node->text;
   for (size_t i = 0; node->form == RH_LIST && i < node->count; i++)
-    merge(tree, part, "", node->items[i]);
+    put_node(tree, part, "", node->items[i]);
   for (size_t i = 0; node->form == RH_MAP && i < node->count; i++)
-    merge(tree, part, rh_node_key(node, i)->text, rh_node_value(node, i));
+    put_node(tree, part, rh_node_key(node, i)->text, rh_node_value(node, i));
 }
 
 // A machine file is copied in, so that the scenario gives the same time wherever it goes.
@@ -61,10 +57,19 @@ static void put_machine(rh_tree *tree, rh_part *root, const rh_target *target) {
     rh_tree_put(tree, rh_tree_put_map(tree, own, "network"), "nodes_per_leaf", "%.0f",
                 target->placed.nodes_per_leaf);
   }
-  if (target->file.root)
-    merge(tree, root, "machine", target->file.root);
-  else
+  const rh_node *file = target->file.root;
+  if (!file) {
     rh_tree_put(tree, own, "preset", "%s", target->machine->name);
+    return;
+  }
+  // A map that holds a comment is written with a line for each key.
+  rh_tree_comment(tree, rh_tree_put(tree, own, "name", "%s", target->machine->name),
+                  "its file is copied in as the preset");
+  rh_part *preset = rh_tree_put_map(tree, own, "preset");
+  rh_tree_comment(tree, rh_tree_put(tree, preset, "machine", "1"), "--machine replaces this map");
+  for (size_t i = 0; i < file->count; i++)
+    if (strcmp(rh_node_key(file, i)->text, "machine") != 0)
+      put_node(tree, preset, rh_node_key(file, i)->text, rh_node_value(file, i));
 }
 
 static rh_status simulate(rh_trial *trial, const rh_cluster_options *options) {
