@@ -6,6 +6,9 @@ static bool uses_fsdp(const rh_llm_step *step) {
 }
 
 const char *rh_megatron_obstacle(const rh_llm_step *step) {
+  // Its FSDP lays all ranks out in one mesh, which has no axis for a pipeline.
+  if (uses_fsdp(step) && step->layout.pp > 1)
+    return "it has zero2 and zero3 only without a pipeline";
   return step->model->experts.count && step->layout.tp > 1 && !step->workload.sequence_parallel
              ? "it needs sequence parallelism for experts with a tp above 1"
              : NULL;
@@ -59,10 +62,8 @@ static void append_sizes(rh_string_builder *flags, const rh_llm_step *step) {
   if (l->cp > 1)
     rh_append(flags, " --context-parallel-size %u", l->cp);
   if (step->model->experts.count)
-    rh_append(flags,
-              " --expert-model-parallel-size %u --moe-token-dispatcher-type alltoall"
-              " --moe-grouped-gemm",
-              l->ep);
+    rh_append(flags, " --expert-model-parallel-size %u --moe-token-dispatcher-type alltoall%s",
+              l->ep, step->workload.precision == RH_LLM_FP16 ? "" : " --moe-grouped-gemm");
   rh_append(flags, " --micro-batch-size %u --global-batch-size %u --seq-length %u", l->micro_batch,
             step->workload.global_batch, step->workload.sequence);
 }
@@ -94,6 +95,9 @@ void rh_append_megatron_flags(rh_string_builder *flags, const rh_llm_step *step)
   append_communication(flags, step);
   rh_append(flags, "%s %s", recomputation[step->layout.recompute],
             precisions[step->workload.precision]);
-  if (!step->framework->has_f32_gradients && step->workload.precision != RH_LLM_FP16)
-    rh_append(flags, " --grad-reduce-in-bf16");
+  // Its gradients default to f32 under bf16, and to fp16 under fp16.
+  const bool is_fp16 = step->workload.precision == RH_LLM_FP16;
+  if (step->framework->has_f32_gradients == is_fp16)
+    rh_append(flags, " %s",
+              is_fp16 ? "--accumulate-allreduce-grads-in-fp32" : "--grad-reduce-in-bf16");
 }

@@ -75,7 +75,11 @@ static range range_of(const lister *l, rh_layout_axis axis) {
         workload->global_batch / left};
   case RH_AXIS_SHARDING:
     // With one replica there is nobody to share with.
-    return (range){0, left > 1 || l->values[RH_AXIS_CP] > 1 ? RH_LLM_SHARDING_COUNT - 1 : 0};
+    if (left == 1 && l->values[RH_AXIS_CP] == 1)
+      return (range){0, RH_LLM_UNSHARDED};
+    // Megatron and its like cannot launch a pipeline with ZeRO 2 or 3.
+    return (range){0, pp == 1 || l->space->step.framework->pipeline_keeps_weights ? RH_LLM_ZERO3
+                                                                                  : RH_LLM_ZERO1};
   default:
     return (range){0, RH_LLM_RECOMPUTE_COUNT - 1};
   }

@@ -57,6 +57,19 @@ static void the_written_scenario_gives_the_same_time_without_the_machine_file(vo
   }
 }
 
+static void another_machine_replaces_the_file_that_was_copied_in(void **state) {
+  write_file("slow.yaml", "gpu: {flops: 1e14}\nnvlink: {bandwidth: 50GB}\n");
+  assert_contains(shell_expecting(0, ONE "--machine slow.yaml -o step.yaml && cat step.yaml").out,
+                  "\n    gpu: {flops: 1e14}\n");
+  static const char *const machines[] = {"h100", "b200", "slow.yaml"};
+  for (size_t i = 0; i < RH_LENGTH(machines); i++) {
+    const json_t *row = first_of(shell_expecting(0, ONE "--machine %s --json", machines[i]));
+    const json_t *run = first_of(shell_expecting(
+        0, "rehearse run step.yaml --backend sim --json --machine %s", machines[i]));
+    assert_true(rh_row_number(run, "time_us") == rh_row_number(row, "time_us"));
+  }
+}
+
 static void what_does_not_fit_comes_last_and_alone_exits_1(void **state) {
   const char *large =
       "rehearse plan --model llama3-8b --devices 8 --sequence 2048 --global-batch 8 "
@@ -115,6 +128,28 @@ static void the_flags_follow_megatrons_rules(void **state) {
              "--global-batch 16 --tp 2 --pp 4 --vpp 1 --ep 8 --sequence-parallel off " PINNED)
           .out,
       "Megatron-LM cannot run it: it needs sequence parallelism");
+  const char *out =
+      shell_expecting(0,
+                      "rehearse plan --model llama3-8b --devices 4 --sequence 128 --global-batch 2 "
+                      "--tp 1 --pp 2 --vpp 1 --cp 1 --recompute none --sharding none,zero2 "
+                      "--machine v100 --precision fp16 --framework composer || true")
+          .out;
+  assert_contains(
+      out,
+      "cannot run it: it has zero2 and zero3 only without a pipeline\nrow 2 in Megatron-LM:\n");
+  write_file("wide.yaml", "framework: 1\nbackward: {f32_gradients: true}\n");
+  assert_contains(flags_of("--tp 1 --pp 1 --cp 1 --precision fp16 --framework wide.yaml --top 1"),
+                  "--fp16 --accumulate-allreduce-grads-in-fp32");
+}
+
+static void the_search_keeps_to_what_the_framework_can_launch(void **state) {
+  const char *open = PLAN "--tp 2 --pp 2 --vpp 1 --cp 1 --micro-batch 1 --recompute none --json";
+  const json_t *rows = json_lines(shell_expecting(0, "%s", open));
+  assert_int_equal(json_array_size(rows), 2);
+  for (size_t i = 0; i < 2; i++)
+    assert_non_null(rh_row_text(json_array_get(rows, i), "megatron_flags"));
+  assert_int_equal(
+      json_array_size(json_lines(shell_expecting(0, "%s --framework torchtitan", open))), 4);
 }
 
 static void bad_input_names_its_cause_and_records_nothing(void **state) {
@@ -129,6 +164,10 @@ static void bad_input_names_its_cause_and_records_nothing(void **state) {
       {PLAN "--tp 2,0", "--tp 0: it is 0"},
       {PLAN "--sharding zero4", "unknown value of --sharding 'zero4'"},
       {PLAN "--overlap none,tp", "both none and tp"},
+      {"rehearse calibrate x --machine h100 -o -", "take standard output"},
+      {PLAN "-o -", "take standard output; name a file"},
+      {"rehearse plan --model llama3-8b --devices 64 --sequence 8192 --global-batch 4194304",
+       "the batch counts sequences"},
       {PLAN "--top 0", "--top 0"},
       {PLAN "--machine a100 --precision fp8", "a100 has no faster rate"},
       {PLAN "--machine h101", "h101"},
@@ -144,9 +183,11 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       shell_test(layouts_come_fastest_first_and_are_recorded),
       shell_test(the_written_scenario_gives_the_same_time_without_the_machine_file),
+      shell_test(another_machine_replaces_the_file_that_was_copied_in),
       shell_test(what_does_not_fit_comes_last_and_alone_exits_1),
       shell_test(the_text_says_where_time_and_memory_go),
       shell_test(the_flags_follow_megatrons_rules),
+      shell_test(the_search_keeps_to_what_the_framework_can_launch),
       shell_test(bad_input_names_its_cause_and_records_nothing),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

@@ -126,6 +126,8 @@ static rh_status calibrate(rh_invocation *cli) {
     return RH_FAIL(RH_INVALID_ARGUMENT, "calibrate needs %s; for example: rehearse calibrate %s",
                    base ? "-o, the file to write" : "--machine, the machine to start from",
                    rh_calibrate_command.example);
+  if (strcmp(options.output, "-") == 0)
+    return RH_FAIL(RH_INVALID_ARGUMENT, "-o -: the results take standard output; name a file");
   RH_TRY(rh_sweep_shape_read(cli, &options.given));
   RH_TRY(rh_context_create(&context));
   rh_context_accept_topologies(context);

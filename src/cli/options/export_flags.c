@@ -13,9 +13,6 @@ static rh_status check_path(rh_invocation *cli, rh_option_id option, const rh_wo
                             const char **path) {
   *path = rh_option_value(cli, option);
   RH_TRY(rh_check_output(cli, option, inputs ? inputs->items : NULL, inputs ? inputs->count : 0));
-  if (*path && strcmp(*path, "-") == 0)
-    return RH_FAIL(RH_INVALID_ARGUMENT, "--%s -: the results take standard output; name a file",
-                   rh_option_name(option));
   // This happens with `run --junit *.yaml`, or where the path is the machine file that a scenario
   // names.
   return *path && rh_is_users_document(*path)

@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/atomic_write.h"
 #include "base/paths.h"
@@ -48,6 +49,8 @@ static rh_status check_apart(const rh_invocation *cli, rh_option_id option, cons
   static const rh_option_id file_options[] = {RH_OPT_SCHEDULE, RH_OPT_SHRINK, RH_OPT_JUNIT,
                                               RH_OPT_TRACE};
   static const char *const database_endings[] = {"", "-journal", "-wal", "-shm", ".lock"};
+  if (strcmp(path, "-") == 0)
+    return RH_FAIL(RH_INVALID_ARGUMENT, "the results take standard output; name a file");
   for (size_t i = 0; i < count; i++)
     RH_TRY(keep_apart(path, inputs[i], ""));
   for (size_t i = 0; i < cli->options.count; i++)

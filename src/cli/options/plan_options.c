@@ -8,6 +8,7 @@ enum {
   DEFAULT_TOP = 10,
   LARGEST_SIZE = 1 << 24,
   MOST_DEVICES = 1 << 20,
+  MOST_TOKENS_OF_DEVICE = 1 << 25, // in a step; a search's time grows with them
 };
 
 const rh_option rh_plan_options[] = {
@@ -83,6 +84,11 @@ static rh_status read_workload(rh_invocation *cli, const rh_llm_framework *frame
   RH_TRY(rh_option_between(cli, RH_OPT_DEVICES, 1, MOST_DEVICES, &w->devices));
   RH_TRY(rh_option_between(cli, RH_OPT_SEQUENCE, 1, LARGEST_SIZE, &w->sequence));
   RH_TRY(rh_option_between(cli, RH_OPT_GLOBAL_BATCH, 1, LARGEST_SIZE, &w->global_batch));
+  if ((uint64_t)w->global_batch * w->sequence > (uint64_t)w->devices * MOST_TOKENS_OF_DEVICE)
+    return RH_FAIL(RH_INVALID_ARGUMENT,
+                   "--global-batch %u: that is past the limit of 2^25 tokens a device; the batch "
+                   "counts sequences, not tokens",
+                   w->global_batch);
   RH_TRY(choose(RH_OPT_PRECISION, rh_option_value(cli, RH_OPT_PRECISION), rh_llm_precision_names,
                 RH_LLM_PRECISION_COUNT, &precision));
   RH_TRY(choose(RH_OPT_SEQUENCE_PARALLEL, rh_option_value(cli, RH_OPT_SEQUENCE_PARALLEL), switches,

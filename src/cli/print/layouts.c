@@ -17,11 +17,13 @@ static rh_short_string format_count(double count) {
 }
 
 static void print_heading(const json_t *best, const char *machine, size_t shown, size_t valid) {
+  const long long batch = rh_row_integer(best, "global_batch");
+  const long long sequence = rh_row_integer(best, "sequence");
   rh_print_styled(RH_HEADING, rh_row_text(best, "model"));
-  rh_print(" (%s parameters) on %lld x %s: %lld sequences of %lld tokens a step\n",
+  rh_print(" (%s parameters) on %lld x %s: %lld sequence%s of %lld token%s a step\n",
            format_count(rh_row_number(best, "model_parameters")).text,
-           rh_row_integer(best, "devices"), machine, rh_row_integer(best, "global_batch"),
-           rh_row_integer(best, "sequence"));
+           rh_row_integer(best, "devices"), machine, batch, rh_plural((uint64_t)batch), sequence,
+           rh_plural((uint64_t)sequence));
   rh_print("%s in %s, overlap %s, sequence parallelism %s; %s%zu valid layout%s\n\n",
            rh_row_text(best, "framework"), rh_row_text(best, "precision"),
            rh_row_text(best, "overlap"), rh_row_text(best, "sequence_parallel"),
@@ -83,15 +85,23 @@ static rh_status print_time(const json_t *row) {
   return RH_OK;
 }
 
-// Lines break before a flag, and continue as in a shell.
-static void print_flags(const json_t *row) {
-  const char *flags = rh_row_text(row, "megatron_flags");
-  const char *environment = rh_row_text(row, "megatron_environment");
-  if (!flags) {
-    rh_print("\nMegatron-LM cannot run it: %s\n", rh_row_text(row, "megatron_obstacle"));
+// Gives those of the first layout that has any. Lines break before a flag, and continue as in a
+// shell.
+static void print_flags(const json_t *rows) {
+  size_t first = 0;
+  while (first < json_array_size(rows) &&
+         !rh_row_text(json_array_get(rows, first), "megatron_flags"))
+    first++;
+  rh_print("\n");
+  if (first)
+    rh_print("Megatron-LM cannot run it: %s\n",
+             rh_row_text(json_array_get(rows, 0), "megatron_obstacle"));
+  if (first == json_array_size(rows))
     return;
-  }
-  rh_print("\nin Megatron-LM%s%s:\n", environment ? ", with " : "", environment ? environment : "");
+  const char *flags = rh_row_text(json_array_get(rows, first), "megatron_flags");
+  const char *environment = rh_row_text(json_array_get(rows, first), "megatron_environment");
+  rh_print("%sin Megatron-LM%s%s:\n", first ? rh_format("row %zu ", first + 1).text : "",
+           environment ? ", with " : "", environment ? environment : "");
   while (strlen(flags) > LINE_WIDTH - strlen("   \\")) {
     const char *end = strstr(flags, " --");
     for (const char *next = end; next && (size_t)(next - flags) <= LINE_WIDTH - strlen("   \\");
@@ -116,6 +126,6 @@ rh_status rh_print_layouts(const json_t *rows, const char *machine_name, const j
   rh_print_scale(machine, rh_row_integer(best, "devices"), rh_print, " ");
   RH_TRY(print_time(best));
   print_memory(best);
-  print_flags(best);
+  print_flags(rows);
   return RH_OK;
 }
