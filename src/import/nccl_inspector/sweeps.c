@@ -104,7 +104,7 @@ static rh_measured_row row_without_time(const sample *s) {
 }
 
 // Up to NCCL 2.29 each rank records only its latest call at intervals, and so ranks may share none.
-// The least time then has the least waiting. Returns whether every rank had its say.
+// The least time then has the least waiting. Returns whether every rank has a record.
 static bool summarise(const sample *first, const sample *end, rh_measured_row *row) {
   *row = row_without_time(first);
   if (!first->fields[WITNESS]) {

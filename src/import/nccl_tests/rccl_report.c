@@ -88,7 +88,7 @@ static rh_status read_launch(const reader *r, const json_t *record, uint32_t lin
 }
 
 static bool is_same_launch(const launch *a, const launch *b) {
-  return strcmp(a->name.text, b->name.text) == 0 && a->processes == b->processes &&
+  return strcasecmp(a->name.text, b->name.text) == 0 && a->processes == b->processes &&
          a->group_size == b->group_size && a->gpus == b->gpus && a->has_mpi == b->has_mpi;
 }
 
@@ -201,8 +201,8 @@ static rh_status add_csv_row(reader *r, const cells *heading, const cells *row, 
   const bool has_nodes =
       ranks < type && type < row->count && !isnan(rh_word_number(row->items[type].text));
   if (row->count != heading->count + has_nodes)
-    return RH_FAIL_IN_FILE(r->path, line, 0, "this row has %zu cells, where %zu are expected",
-                           row->count, heading->count + has_nodes);
+    return RH_FAIL_IN_FILE(r->path, line, 0, "this row has %zu cell%s, where %zu are expected",
+                           row->count, rh_plural(row->count), heading->count + has_nodes);
   json_t *record = json_object();
   rh_status status = rh_allocated(record);
   for (size_t i = 0; !rh_failed(status) && i < heading->count; i++) {
@@ -222,10 +222,10 @@ static char separator_of_heading(const char *line) {
   const rh_short_string start =
       rh_lower_case(rh_format("%.*s", (int)RH_MIN_OF(strcspn(line, "\r\n"), UINT8_MAX), line).text);
   const char *separator = strpbrk(start.text, ",;\t|");
-  return separator && strstr(start.text, "collective") && strstr(start.text, "inplace") &&
-                 strstr(start.text, "busbw") && strstr(start.text, "gpus")
-             ? *separator
-             : '\0';
+  if (separator && strstr(start.text, "collective") && strstr(start.text, "inplace") &&
+      strstr(start.text, "busbw") && strstr(start.text, "gpus"))
+    return *separator;
+  return '\0';
 }
 
 static rh_status read_csv(reader *r, const char *text) {
@@ -233,9 +233,12 @@ static rh_status read_csv(reader *r, const char *text) {
   char separator = ',';
   for (uint32_t line = 1; *text; line++) {
     const char found = separator_of_heading(text);
-    separator = found ? found : separator;
+    if (found)
+      separator = found;
     split_line(&text, separator, found ? &heading : &row);
-    if (!found && heading.count && row.count && *row.items[0].text != '#')
+    // A row that was cut after its first cell is still a row, and a title or a fence is none.
+    if (!found && heading.count && row.count && *row.items[0].text != '#' &&
+        (row.count > 1 || !isnan(rh_word_number(row.items[0].text))))
       RH_TRY(add_csv_row(r, &heading, &row, line));
   }
   return RH_OK;
