@@ -128,11 +128,11 @@ static void the_flags_follow_megatrons_rules(void **state) {
              "--global-batch 16 --tp 2 --pp 4 --vpp 1 --ep 8 --sequence-parallel off " PINNED)
           .out,
       "Megatron-LM cannot run it: it needs sequence parallelism");
+  // Only the sharded layout fits, so it comes first.
   const char *out =
       shell_expecting(0,
-                      "rehearse plan --model llama3-8b --devices 4 --sequence 128 --global-batch 2 "
-                      "--tp 1 --pp 2 --vpp 1 --cp 1 --recompute none --sharding none,zero2 "
-                      "--machine v100 --precision fp16 --framework composer || true")
+                      "rehearse plan --model qwen3-14b --devices 8 --sequence 128 --global-batch 4 "
+                      "--tp 1 --pp 2 --vpp 1 --cp 1 --recompute none --sharding none,zero2")
           .out;
   assert_contains(
       out,
