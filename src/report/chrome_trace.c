@@ -119,10 +119,12 @@ static void add_devices(tracer *t) {
     const rh_track *track = &t->timeline.tracks.items[i];
     const char *stream = json_string_value(track->stream);
     const bool is_new_device = i == 0 || track[-1].device.value != track->device.value;
+    const rh_device_set *class = rh_timeline_class_of(&t->timeline, track->device);
     if (is_new_device)
       open_track(t, "process",
-                 json_sprintf("device %d of run %.8s (%s clock)", track->device.value,
-                              rh_row_text(t->run, "run"), rh_row_text(t->run, "clock")));
+                 json_sprintf("device %d of run %.8s (%s clock)%s%s", track->device.value,
+                              rh_row_text(t->run, "run"), rh_row_text(t->run, "clock"),
+                              class ? ", for " : "", class ? rh_format_devices(class).text : ""));
     if (is_new_device || !json_equal(track[-1].program, track->program))
       t->host = open_thread(t, track, NULL);
     const int64_t thread = stream || track->lane ? open_thread(t, track, stream) : t->host;
@@ -133,7 +135,7 @@ static void add_devices(tracer *t) {
 
 // A viewer hides a process that has no event.
 static void add_unseen_culprits(tracer *t) {
-  const bool is_sampled = rh_row_text(t->run, "ops_sample");
+  const bool is_sampled = t->timeline.sample;
   open_track(t, "process",
              json_sprintf("%s of run %.8s", rh_format_devices(&t->timeline.unseen).text,
                           rh_row_text(t->run, "run")));
@@ -146,7 +148,7 @@ static void add_unseen_culprits(tracer *t) {
 static void add_summary(tracer *t) {
   const json_t *run = t->run;
   const char *clock = rh_row_text(run, "clock");
-  const char *sample = rh_row_text(run, "ops_sample");
+  const char *sample = t->timeline.sample;
   open_track(t, "process",
              json_sprintf("run %.8s: %s on %s (%s clock)%s%s", rh_row_text(run, "run"),
                           rh_row_text(run, "scenario"), rh_row_text(run, "backend"), clock,

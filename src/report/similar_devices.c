@@ -99,9 +99,10 @@ static bool choose_leaders(const device_list *devices, rh_nanoseconds tolerance,
 
 // Gives the tolerance with which it chose the leaders. The stages of a pipeline may run the same
 // ops at quite different times, and then stay apart.
-static rh_nanoseconds group(const device_list *devices, size_t shapes, rh_nanoseconds length) {
+static rh_nanoseconds group(const device_list *devices, size_t shapes, rh_nanoseconds length,
+                            bool is_few) {
   const rh_nanoseconds finest = length / FINEST_SHARE + 1;
-  rh_nanoseconds tolerance = devices->count > FEW_DEVICES ? 0 : -1;
+  rh_nanoseconds tolerance = is_few ? -1 : 0;
   if (choose_leaders(devices, tolerance, shapes + MOST_EXACT_SPLITS))
     return tolerance;
   for (tolerance = finest; tolerance <= length / COARSEST_SHARE; tolerance *= 2)
@@ -118,6 +119,13 @@ static void pass_on_critical(const rh_device_class *from, const rh_device_class 
       to->tracks[t].bars.items[i].is_critical |= from->tracks[t].bars.items[i].is_critical;
 }
 
+static rh_status add_members(rh_timeline *timeline, rh_device_id kept, rh_device_class *class) {
+  const rh_device_set *members = rh_timeline_class_of(timeline, kept);
+  for (size_t i = 0; i < (members ? members->count : 1); i++)
+    RH_TRY(RH_PUSH(&timeline->arena, class->devices, members ? members->items[i] : kept));
+  return RH_OK;
+}
+
 rh_status rh_find_similar_devices(rh_timeline *timeline, rh_similar_devices *similar) {
   rh_arena *arena = &timeline->arena;
   device_list devices = {0};
@@ -127,7 +135,10 @@ rh_status rh_find_similar_devices(rh_timeline *timeline, rh_similar_devices *sim
   if (devices.count == 0)
     return RH_OK;
   RH_TRY(find_alike(arena, &devices, &shapes));
-  const rh_nanoseconds tolerance = group(&devices, shapes, timeline->last - timeline->first);
+  const bool is_few = devices.count <= FEW_DEVICES &&
+                      !rh_timeline_class_of(timeline, timeline->tracks.items->device);
+  const rh_nanoseconds tolerance =
+      group(&devices, shapes, timeline->last - timeline->first, is_few);
   for (device *d = devices.items; d < devices.items + devices.count; d++) {
     d->class = d->leader == d ? similar->classes.count : d->leader->class;
     if (d->leader == d)
@@ -136,7 +147,9 @@ rh_status rh_find_similar_devices(rh_timeline *timeline, rh_similar_devices *sim
     const rh_nanoseconds gap = difference(class, &d->own, tolerance);
     similar->spread = RH_MAX_OF(similar->spread, gap);
     pass_on_critical(&d->own, class);
-    RH_TRY(RH_PUSH(arena, class->devices, d->own.tracks->device));
+    RH_TRY(add_members(timeline, d->own.tracks->device, class));
   }
+  for (size_t i = 0; i < similar->classes.count; i++)
+    rh_device_set_sort(&similar->classes.items[i].devices);
   return RH_OK;
 }

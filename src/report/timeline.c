@@ -152,6 +152,51 @@ static rh_status read_ops(rh_statement *statement, void *state) {
   }
 }
 
+static rh_status read_classes(rh_statement *statement, void *state) {
+  const reader *r = state;
+  rh_timeline *t = r->timeline;
+  rh_bind_text(statement, r->run);
+  for (;;) {
+    bool has_row;
+    RH_TRY(rh_statement_step(statement, &has_row));
+    if (!has_row)
+      return RH_OK;
+    rh_device_set *devices;
+    const rh_key key = {(uint64_t)sqlite3_column_int(statement->handle, 0)};
+    RH_TRY(RH_ENSURE(&t->stood_for, &t->arena, key, devices));
+    RH_TRY(rh_device_ranges_parse(
+        &t->arena, (const char *)sqlite3_column_text(statement->handle, 1), devices));
+  }
+}
+
+const rh_device_set *rh_timeline_class_of(const rh_timeline *timeline, rh_device_id device) {
+  const rh_device_set *devices = rh_map_get(&timeline->stood_for, (rh_key){(uint64_t)device.value});
+  return devices && devices->count > 1 ? devices : NULL;
+}
+
+// A run's own `ops_sample` describes the table `ops`, which has less than its packed timelines.
+static rh_status read_sample(const rh_store *store, const char *run, rh_timeline *t) {
+  json_int_t ops = 0;
+  size_t devices = 0;
+  for (size_t i = 0; i < t->tracks.count; i++) {
+    const rh_track *track = &t->tracks.items[i];
+    const rh_device_set *class = rh_timeline_class_of(t, track->device);
+    const size_t members = class ? class->count : 1;
+    ops += (json_int_t)(members * track->bars.count);
+    devices += i == 0 || track[-1].device.value != track->device.value ? members : 0;
+  }
+  json_t *rows;
+  RH_TRY(rh_select(store, "SELECT op_count, ops_sample FROM runs WHERE id = ?1", run, NULL, &rows));
+  const json_t *row = json_array_get(rows, 0);
+  const rh_short_string packed =
+      rh_format("%lld ops, on %zu device%s", ops, devices, rh_plural(devices));
+  const char *sample = t->stood_for.count ? packed.text : rh_row_text(row, "ops_sample");
+  const rh_status status = rh_arena_copy_string(
+      &t->arena, ops < rh_row_integer(row, "op_count") ? sample : NULL, &t->sample);
+  json_decref(rows);
+  return status;
+}
+
 static rh_status read_culprits(const rh_store *store, const char *run, rh_timeline *t) {
   json_t *rows;
   RH_TRY(rh_select(store,
@@ -177,11 +222,14 @@ rh_status rh_timeline_read(const rh_store *store, const char *run, rh_timeline *
   *timeline = (rh_timeline){.thunks = json_array(), .first = RH_END_OF_TIME};
   RH_TRY(rh_allocated(timeline->thunks));
   RH_TRY(rh_with_statement(store, select_ops, read_ops, &r));
+  RH_TRY(rh_with_statement(store, "SELECT device, devices FROM timelines WHERE run_id = ?1",
+                           read_classes, &r));
   r.is_at_path = true;
   RH_TRY(rh_with_statement(store, select_path, read_ops, &r));
   timeline->first = RH_MIN_OF(timeline->first, timeline->last);
   const rh_nanoseconds beyond = RH_MAX_OF((timeline->last - timeline->first) / 6, RH_MICROSECOND);
   timeline->horizon = timeline->last + (r.is_open ? beyond : 0);
+  RH_TRY(read_sample(store, run, timeline));
   return read_culprits(store, run, timeline);
 }
 

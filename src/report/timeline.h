@@ -4,6 +4,7 @@
 
 #include "base/arena.h"
 #include "base/device_ranges.h"
+#include "base/map.h"
 #include "rehearse/types.h"
 #include "store/statement.h"
 
@@ -38,8 +39,10 @@ typedef struct rh_timeline {
   json_t *thunks;
   RH_VECTOR(rh_track) tracks; // by device, program, stream and lane; a host before its streams
   rh_track path;              // only bars: the steps of the critical path that have a place in time
+  rh_map stood_for;           // by a device's id, the rh_device_set that it was recorded for
   rh_device_set culprits;     // of its deadlock or mismatch
   rh_device_set unseen;       // those of them that have no track
+  const char *sample;         // which ops it has, if not all
   bool has_several_programs;
   rh_nanoseconds first;   // the earliest time of any op
   rh_nanoseconds last;    // and the latest
@@ -49,6 +52,10 @@ typedef struct rh_timeline {
 // The caller frees the timeline whatever happens.
 rh_status rh_timeline_read(const rh_store *store, const char *run, rh_timeline *timeline);
 void rh_timeline_free(rh_timeline *timeline);
+
+// The devices, in order, that did the same as this one at the same times and were recorded as it.
+// It is among them. NULL if it was recorded only for itself.
+const rh_device_set *rh_timeline_class_of(const rh_timeline *timeline, rh_device_id device);
 
 // What the times of a run's `clock` mean, in words for a reader who was not there.
 const char *rh_clock_meaning(const char *clock);

@@ -167,6 +167,21 @@ static void stages_with_the_same_ops_stay_apart(void **state) {
                  "{'devices': 'device 99', 'rows': [{'is_overview': true, 'tracks': 2}]}");
 }
 
+static void a_large_run_has_every_class_to_its_end(void **state) {
+  write_file("large.yaml", "scenario: 1\ndevices: 512\nbuffers: {x: {count: 1}}\nthunks:\n"
+                           "- repeat: {times: 300, do: [compute: {time: 1ms * (1 + device / 128)},"
+                           " all_reduce: {in: x}]}\n");
+  shell_expecting(0, "rehearse run large.yaml --backend sim --trace trace.json");
+  json_t *timeline = timeline_of(page_of(""), 0);
+  assert_matches(timeline, "{'classes': [{'devices': 'devices 0-127'}, {'count': 128},"
+                           " {'count': 128}, {'devices': 'devices 384-511'}]}");
+  assert_null(json_object_get(timeline, "sample"));
+  for (size_t i = 0; i < 4; i++)
+    assert_int_equal(
+        json_array_size(json_object_get(at(at(timeline, "classes", i), "rows", 0), "bars")), 1200);
+  shell_expecting(0, "grep -q ', for devices 384-511' trace.json && ! grep 'ops kept' trace.json");
+}
+
 // The figures are made up.
 static void files_of_two_clusters_are_two_curves(void **state) {
   write_file("slow.log",
@@ -262,6 +277,7 @@ int main(void) {
       shell_test(too_many_ways_are_summed_up),
       shell_test(devices_are_classed_by_their_times),
       shell_test(stages_with_the_same_ops_stay_apart),
+      shell_test(a_large_run_has_every_class_to_its_end),
       shell_test(files_of_two_clusters_are_two_curves),
       shell_test(a_long_scenario_shows_the_lines_that_a_message_names),
       shell_test(a_page_is_small_whatever_the_database_holds),

@@ -250,7 +250,7 @@ class Pages(unittest.TestCase):
         self.each(f"[data-run='{step['run']}']", "node.click()")
         self.browser.settle()
         self.assertIn("data-parallel", self.text("#run h2"))
-        self.assertIn(f"kept {step['ops_sample']}", self.text("#timeline"))
+        self.assertIn("4,096 devices are in 1 class", self.text("#timeline"))
         self.assertLess(self.boxes(".plot")[0]["height"], 300)
 
     def test_a_culprit_outside_the_sample_has_a_row(self) -> None:
@@ -374,6 +374,23 @@ class Pages(unittest.TestCase):
         self.show()
         self.assertEqual(self.each("#sweeps li"), ["simulated, h100"])
         self.assertIn("these change too: layers, tag", self.text("#sweeps"))
+
+    def test_history_is_a_curve_over_commits(self) -> None:
+        for time in "1ms", "1ms", "2ms", "2ms":
+            self.simulate(LATE.replace("1ms", time))
+        self.simulate(LATE.replace("name: gradients", "when: device == 0"), status=1)
+        self.alter("UPDATE runs SET git_commit = printf('%.40c', char(96 + rowid)),"
+                   " git_dirty = rowid = 5")
+        self.show()
+        self.assertEqual(self.each("#history .chart .tick")[-5:],
+                         ["aaaaaaa", "bbbbbbb", "ccccccc", "ddddddd", "eeeeeee+"])
+        slower, broken = self.each("#history .changes li")
+        self.assertRegex(slower, r"ccccccc: now .*ms \(\+\d+\.\d%\)")
+        self.assertEqual(broken, "eeeeeee+: now deadlock (failed)")
+        [path] = self.each("#history .chart .curve", "node.getAttribute('d')")
+        first, second, third, fourth = (float(y) for y in re.findall(r",([\d.]+)", path))
+        self.assertEqual((first, third), (second, fourth))
+        self.assertLess(third, second - 50)
 
     def test_hostile_names_stay_text(self) -> None:
         self.simulate(HOSTILE_SCENARIO, "--tag", HOSTILE, status=1)

@@ -5,6 +5,7 @@
 #include "rehearse/outcome.h"
 #include "rehearse/types.h"
 #include "report/html/comparisons.h"
+#include "report/html/histories.h"
 #include "report/html/json.h"
 #include "report/html/run_detail.h"
 #include "report/timeline.h"
@@ -16,6 +17,7 @@ enum {
   RUNS_ROOM = 1300000,
   CURVES_ROOM = 800000,
   DIFFERENCES_ROOM = 200000,
+  HISTORIES_ROOM = 700000,
   MOST_DETAILS = 60,
 };
 
@@ -50,13 +52,15 @@ static const char select_latest[] =
   " id NOT IN (SELECT run_id FROM findings), recorded_at DESC, serial DESC"
 
 static const char select_runs[] = WITH_EVERY_RUN
-    " SELECT id AS run, recorded_at, tag, scenario, parameters, backend, machine, devices, outcome,"
+    " SELECT id AS run, recorded_at, scenario, parameters, backend, machine, devices, outcome,"
+    " (SELECT group_concat(tag, ', ') FROM tags WHERE run_id = id) AS tag,"
     " passed, conclusion, verdict, schedules, clock, time_us, time_low_us, time_high_us,"
     " compute_us, communication_us, waiting_us, derived_parameters,"
     " json_remove(options, '$.timeout', '$.max_steps', '$.max_memory', '$.budget') AS options,"
     " CAST(seed AS TEXT) AS seed, coalesce(scenario_file, path) AS scenario_file,"
     " tokens_per_second, mfu, peak_bytes, gpu_bytes,"
-    " EXISTS (SELECT * FROM ops WHERE run_id = id) AS has_ops,"
+    " EXISTS (SELECT * FROM ops WHERE run_id = id)"
+    " OR EXISTS (SELECT * FROM timelines WHERE run_id = id) AS has_ops,"
     " (SELECT count(*) FROM findings WHERE run_id = id) AS finding_count,"
     " (SELECT group_concat(DISTINCT kind) FROM findings WHERE run_id = id) AS finding_kinds"
     " FROM every LEFT JOIN layouts ON layouts.run_id = id"
@@ -184,6 +188,8 @@ static rh_status add_omissions(json_t *data, bool is_latest) {
                       "that the table has no room for; failures and later runs came first"));
   RH_TRY(add_omission(data, (size_t)rh_row_integer(data, "uncompared"), "comparison",
                       "of runs that may differ between backends; name fewer runs"));
+  RH_TRY(add_omission(data, (size_t)rh_row_integer(data, "histories_left_out"), "curve",
+                      "of history; those that changed last came first"));
   RH_TRY(add_omission(data, count_of(data, "points") - points, "benchmark row",
                       "that the charts have no room for"));
   return add_omission(data, listed - json_object_size(json_object_get(data, "details")), "timeline",
@@ -207,13 +213,14 @@ static rh_status fill(const rh_store *store, const char *serials, bool is_latest
   RH_TRY(rh_page_select(store, select_runs, serials, data, "runs"));
   RH_TRY(rh_page_add_differences(store, serials, data));
   RH_TRY(rh_page_add_predictions(store, serials, data));
-  RH_TRY(rh_json_set(data, "histories", json_array()));
   RH_TRY(rh_page_select(store, select_curves, serials, data, "curves"));
   const size_t used = rh_page_size(json_object_get(data, "predictions")) +
                       rh_page_trim(json_object_get(data, "runs"), RUNS_ROOM) +
                       rh_page_trim(json_object_get(data, "differences"), DIFFERENCES_ROOM) +
                       rh_page_trim(json_object_get(data, "curves"), CURVES_ROOM);
-  RH_TRY(add_details(store, DATA_ROOM - used, data));
+  RH_TRY(rh_page_add_histories(store, HISTORIES_ROOM, data));
+  RH_TRY(add_details(store, DATA_ROOM - used - rh_page_size(json_object_get(data, "histories")),
+                     data));
   return add_omissions(data, is_latest);
 }
 

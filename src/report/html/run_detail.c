@@ -11,7 +11,8 @@ static const struct {
 } lists[] = {
     // NCCL's settings are the environment's, which is not for a page that is sent around.
     {"facts", false,
-     "SELECT path, seed, substr(message, 1, 4000) AS message, setup_us, op_count, ops_sample,"
+     "SELECT path, seed, git_commit, git_dirty, substr(message, 1, 4000) AS message, setup_us, "
+     "op_count,"
      " json_remove(versions, '$.settings') AS versions, hardware,"
      " (SELECT substr(caveat, 1, 1000) FROM searches WHERE run_id = ?1) AS caveat,"
      " (SELECT count(*) FROM expectations WHERE run_id = ?1) AS expectation_count"

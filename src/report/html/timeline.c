@@ -210,6 +210,8 @@ static rh_status draw(drawer *d, rh_nanoseconds span, json_t *detail) {
   RH_TRY(rh_json_set(detail, "timeline", d->json));
   if (span != NO_SUMMARIES)
     RH_TRY(rh_json_set(d->json, "summary_span", json_integer(span)));
+  if (t->sample)
+    RH_TRY(rh_json_set(d->json, "sample", rh_json_string(t->sample)));
   if (t->unseen.count)
     RH_TRY(rh_json_set(d->json, "unseen", json_string(rh_format_devices(&t->unseen).text)));
   rh_arena_free(&d->scratch);

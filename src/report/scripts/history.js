@@ -1,68 +1,75 @@
-// The times of the runs of one identity, in order, with their commits.
+// The times of the runs of one identity, in order, with their commits. A point is one command's runs.
 
-// A point is the runs of one command.
+const LISTED_CHANGES = 5;
+
+function recordedText(point) {
+  return point.recorded_at.slice(0, 16).replace('T', ' ');
+}
+
 function pointName(point) {
   return point.commit ? point.commit.slice(0, 7) + (point.dirty ? '+' : '')
-                      : point.recorded_at.slice(5, 16).replace('T', ' ');
+                      : recordedText(point).slice(5);
 }
 
-function changeText(points, index) {
-  const point = points[index];
-  const before = points.slice(0, index).findLast(({median_us: time}) => time != null);
-  if (point.changed.includes('outcome')) return `${points[index - 1]?.outcome ?? 'it'} → ${point.outcome}`;
-  return before && point.median_us != null
-      ? `${microsecondsText(before.median_us)} → ${microsecondsText(point.median_us)} ` +
-        `(${errorText(100 * (point.median_us / before.median_us - 1))})`
-      : 'the time changed';
+function endingText({outcome, conclusion}) {
+  return conclusion === 'passed' ? outcome : `${outcome} (${conclusion})`;
 }
 
-function historyFigure(history) {
-  const {points} = history;
-  const placed = points.map((point, x) => ({...point, x}));
-  const series = [{
-    name: originText(history),
+function changeText(point) {
+  return [
+    point.has_new_outcome && `now ${endingText(point)}`,
+    'time_ratio' in point && `now ${microsecondsText(point.median_us)}` +
+        (point.time_ratio == null ? '' : ` (${errorText(100 * (point.time_ratio - 1))})`),
+  ].filter(Boolean).join(', ');
+}
+
+function historySeries(run, points) {
+  return {
+    name: originText({...run, tag: null}),
     style: 0,
-    isSimulated: history.clock === 'simulated',
-    points: placed.filter(point => point.median_us != null).map(point => ({
+    isSimulated: run.clock === 'simulated',
+    points: points.filter(point => point.median_us != null).map(point => ({
       x: point.x, y: 1000 * point.median_us, low: 1000 * point.least_us, high: 1000 * point.most_us,
-      text: microsecondsText(point.median_us) +
-          (point.repeats > 1 ? `, median of ${point.repeats}` : '') +
-          `, ${point.recorded_at.slice(0, 16).replace('T', ' ')} UTC`,
+      text: [microsecondsText(point.median_us), point.repeats > 1 && `median of ${point.repeats}`,
+             `${recordedText(point)} UTC`].filter(Boolean).join(', '),
     })),
-  }];
-  const marks = placed.filter(point => point.median_us == null)
-      .map(point => ({x: point.x, name: series[0].name, text: point.outcome}));
-  const changes = placed.filter(point => point.changed.length);
-  const hasCommits = points.some(point => point.commit);
-  const x = {
-    name: hasCommits ? 'Commit' : 'Recorded', marks, isListed: true,
-    title: !hasCommits ? 'Recorded (UTC)'
-        : `Commit${points.some(point => point.dirty) ? '; + has uncommitted changes' : ''}`,
-    text: place => pointName(points[place]),
-    changes: changes.map(point => point.x),
   };
-  const [unit, size] = unitFor(TIME_UNITS, Math.max(...series[0].points.map(point => point.y), 0));
-  const y = {title: `Time (${unit}), ${clockText(history.clock)}`, isClose: true,
+}
+
+// `peers` are the page's runs of the scenario, from which its settings tell this one.
+function historyFigure(history, run, peers) {
+  const points = history.points.map((point, x) => ({...point, x}));
+  const series = historySeries(run, points);
+  const marks = points.filter(point => point.median_us == null || point.conclusion !== 'passed')
+      .map(point => ({x: point.x, name: 'Outcome', text: endingText(point)}));
+  const changes = points.filter(changeText);
+  const name = points.some(point => point.commit) ? 'Commit' : 'Recorded';
+  const x = {
+    name, marks, isListed: true, changes: changes.map(point => point.x),
+    title: name + (points.some(point => point.dirty) ? ' (+ has uncommitted changes)' : ''),
+    text: place => pointName(points[place]),
+  };
+  const [unit, size] = unitFor(TIME_UNITS, Math.max(...series.points.map(point => point.y), 0));
+  const y = {title: `Time (${unit}), ${clockText(run.clock)}`, isClose: true,
              text: time => digits(time / size)};
   return html('figure', {class: 'card'},
-      html('h3', {}, history.scenario, ' ', html('span', {class: 'quiet'}, history.label)),
-      seriesLegend(series),
-      chart({x, y, series: series.filter(one => one.points.length), height: 240}),
-      changes.length ? html('ul', {class: 'note'}, changes.slice(-5).map(point => html('li', {},
-          html('code', {}, pointName(point)), `: ${changeText(points, point.x)}`)))
-                     : note('Nothing changed beyond noise.'),
-      history.point_count > points.length &&
-          note(`These are the last ${points.length} of ${countText(history.point_count)}.`),
-      numbersOf(x, series));
+      html('h3', {}, html('a', {href: `#${run.run}`}, run.scenario), ' ',
+          html('span', {class: 'quiet'}, settingsText(run, tellingNames(peers)))),
+      seriesLegend([series]),
+      chart({x, y, series: series.points.length ? [series] : [], height: 240}),
+      html('ul', {class: 'note changes'}, changes.slice(-LISTED_CHANGES).map(point =>
+          html('li', {}, html('code', {}, pointName(point)), `: ${changeText(point)}`))),
+      note(!history.has_changed && 'Nothing changed beyond noise. ',
+          marks.length && '✕ marks a run that did not complete, or did not pass. ',
+          history.point_count > points.length &&
+              `These are the last ${points.length} of ${countText(history.point_count)}.`),
+      numbersOf(x, [series]));
 }
 
-// A history is labelled with the settings that tell its latest run from others of the scenario.
 function historySection(data) {
-  const labelOf = ({latest, scenario}) => {
-    const runs = data.runs.filter(run => run.scenario === scenario);
-    const run = runs.find(one => one.run === latest);
-    return run && settingsText(run, varyingNames(runs).filter(name => !ORIGIN_SETTINGS.includes(name)));
-  };
-  return data.histories.length && section('history', 'History', html('div', {class: 'cards'},
-      data.histories.map(history => historyFigure({...history, label: labelOf(history)}))));
+  const figures = data.histories.map(history => {
+    const run = data.runs.find(one => one.run === history.run);
+    return historyFigure(history, run, data.runs.filter(one => one.scenario === run.scenario));
+  });
+  return figures.length && section('history', 'History', html('div', {class: 'cards'}, figures));
 }

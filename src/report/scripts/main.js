@@ -68,7 +68,8 @@ function showPage(data) {
   }
   // Curves sum up the runs, so they come before them, unless there is a failure to explain.
   const curves = [sweepsSection(data), historySection(data)].filter(Boolean);
-  const leading = curves.filter(one => !data.counts[0].failed && one.querySelector('figure'));
+  const leading = curves.filter(one => !data.counts[0].failed &&
+      (one.id === 'history' ? data.histories[0].has_changed : one.querySelector('figure')));
   const sections = [differencesSection(data), predictionsSection(data), layoutsSection(data),
                     ...leading, runsSection(data), data.runs.length && viewer,
                     ...curves.filter(one => !leading.includes(one)), bandwidthSection(data),

@@ -5,6 +5,8 @@ function factsList(run, facts) {
   const pairs = [
     ['File', facts.path],
     ['Tag', run.tag],
+    ['Commit', facts.git_commit &&
+        facts.git_commit + (facts.git_dirty ? ', with uncommitted changes' : '')],
     ['Recorded', `${run.recorded_at.slice(0, 19).replace('T', ' ')} UTC as ${run.run}`],
     ['Ran with', facts.versions && `seed=${facts.seed} ${entries(facts.versions)}`],
     ['Hardware', run.clock !== 'simulated' && entries(facts.hardware)],

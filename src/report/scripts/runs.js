@@ -64,8 +64,7 @@ function runsSection(data) {
         'rehearse run job.yaml --backend sim'));
   }
   const varying = new Map(groupsOf(data.runs, run => run.scenario)
-      .map(runs =>
-        [runs[0].scenario, varyingNames(runs).filter(key => !ORIGIN_SETTINGS.includes(key))]));
+      .map(runs => [runs[0].scenario, tellingNames(runs)]));
   const name = run => [
     html('a', {href: `#${run.run}`, 'data-run': run.run}, run.scenario), ' ',
     html('span', {class: 'quiet'}, settingsText(run, varying.get(run.scenario))),

@@ -35,6 +35,11 @@ function varyingNames(runs) {
   return given.length ? given : names;
 }
 
+// Those of them that go beside a scenario's name.
+function tellingNames(runs) {
+  return varyingNames(runs).filter(name => !ORIGIN_SETTINGS.includes(name));
+}
+
 function runParametersText(run) {
   return parametersText(
       Object.entries(run.parameters).filter(([name]) => !run.derived_parameters.includes(name)));

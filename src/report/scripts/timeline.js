@@ -139,7 +139,7 @@ function timelineNotes(run, detail, model) {
         `${classCount > 1 ? 'classes' : 'class'}: the devices of a class ran the same ops ` +
         (timeline.spread ? `within ${timeText(timeline.spread)} of the one drawn.`
                          : 'at the same times.'),
-    facts.ops_sample && `Of ${countText(facts.op_count, 'op')} the run kept ${facts.ops_sample}. ` +
+    timeline.sample && `Of ${countText(facts.op_count, 'op')} the run kept ${timeline.sample}. ` +
         (timeline.unseen || timeline.classes.some(one => one.is_culprit)
             ? 'So a culprit’s empty row, or its empty start, need not mean that it was idle. '
             : '') + 'To draw the rest, run it again with --record all.',
