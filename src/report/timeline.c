@@ -188,11 +188,13 @@ static rh_status read_sample(const rh_store *store, const char *run, rh_timeline
   json_t *rows;
   RH_TRY(rh_select(store, "SELECT op_count, ops_sample FROM runs WHERE id = ?1", run, NULL, &rows));
   const json_t *row = json_array_get(rows, 0);
-  const rh_short_string packed =
-      rh_format("%lld ops, on %zu device%s", ops, devices, rh_plural(devices));
-  const char *sample = t->stood_for.count ? packed.text : rh_row_text(row, "ops_sample");
+  const json_int_t all = rh_row_integer(row, "op_count");
+  const rh_short_string share =
+      rh_format("%.3g%%, on %zu device%s", 100.0 * (double)ops / (double)RH_MAX_OF(all, 1), devices,
+                rh_plural(devices));
+  const char *packed = ops < all ? share.text : NULL;
   const rh_status status = rh_arena_copy_string(
-      &t->arena, ops < rh_row_integer(row, "op_count") ? sample : NULL, &t->sample);
+      &t->arena, t->stood_for.count ? packed : rh_row_text(row, "ops_sample"), &t->sample);
   json_decref(rows);
   return status;
 }

@@ -347,7 +347,7 @@ class Pages(unittest.TestCase):
     def test_a_sweep_of_two_parameters_can_be_explored(self) -> None:
         self.simulate("data-parallel.yaml", "--set", "gpus=2,4,8,16,32", "--set", "layers=1,2")
         self.show()
-        self.assertEqual(self.each("#sweeps li"), [f"simulated, h100, layers={n}" for n in (1, 2)])
+        self.assertEqual(self.each("#sweeps li"), ["layers=1", "layers=2"])
         self.each("select", "node.dispatchEvent(new Event('change'), node.selectedIndex = 1)")
         self.assertEqual(len(self.each("#sweeps li")), 5)
         self.each("#sweeps summary", "node.click()")
@@ -363,7 +363,7 @@ class Pages(unittest.TestCase):
                           "--seed", seed)
         self.show()
         self.assertEqual(self.each("#sweeps option"), ["machine", "seed"])
-        self.assertEqual(self.each("#sweeps .chart .tick")[-2:], ["a100", "h100"])
+        self.assertEqual(self.each("#sweeps .chart .tick")[:-3:-1], ["a100", "h100"])
         [whiskers] = self.each("#sweeps .whiskers", "node.getAttribute('d')")
         self.assertEqual(whiskers.count("M"), 2)
 
@@ -382,7 +382,7 @@ class Pages(unittest.TestCase):
         self.alter("UPDATE runs SET git_commit = printf('%.40c', char(96 + rowid)),"
                    " git_dirty = rowid = 5")
         self.show()
-        self.assertEqual(self.each("#history .chart .tick")[-5:],
+        self.assertEqual(self.each("#history .chart .tick")[:-6:-1],
                          ["aaaaaaa", "bbbbbbb", "ccccccc", "ddddddd", "eeeeeee+"])
         slower, broken = self.each("#history .changes li")
         self.assertRegex(slower, r"ccccccc: now .*ms \(\+\d+\.\d%\)")

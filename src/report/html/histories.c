@@ -86,10 +86,10 @@ static json_t *point_of(const json_t *const *runs, size_t count) {
 
 static rh_status add_history(const series *s, json_t *histories) {
   json_t *points = json_array();
-  RH_TRY(rh_json_append(histories, json_pack("{s:O, s:I, s:b, s:o}", "run",
-                                             json_object_get(s->listed, "run"), "point_count",
-                                             count_points(s), "has_changed", s->last_change > 0,
-                                             "points", points)));
+  RH_TRY(rh_json_append(histories,
+                        json_pack("{s:O, s:I, s:b, s:o}", "run", json_object_get(s->listed, "run"),
+                                  "point_count", count_points(s), "has_changed", s->last_change > 0,
+                                  "points", points)));
   for (size_t i = 0, repeats; i < s->runs.count; i += repeats) {
     repeats = (size_t)rh_row_integer(s->runs.items[i], "repeats");
     if (rh_row_integer(s->runs.items[i], "point") >= count_points(s) - MOST_POINTS)

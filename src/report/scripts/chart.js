@@ -59,13 +59,14 @@ function verticalTicks(axis, values, count) {
           ...ticks.at(-1) < most ? [ticks.at(-1) + step] : []];
 }
 
-// Those whose labels do not touch.
+// Those whose labels do not touch. In a list the last matters most, so it starts from there.
 function horizontalTicks(axis, values, xOf) {
+  const [ticks, sign] = axis.isListed ? [[...values].reverse(), -1] : [axis.ticks ?? values, 1];
   let taken = -Infinity;
-  return (axis.ticks ?? values).filter(value => {
-    const half = axis.text(value).length * LETTER_WIDTH / 2 + 8;
-    if (xOf(value) - half < taken) return false;
-    taken = xOf(value) + half;
+  return ticks.filter(value => {
+    const half = axis.text(value).length * LETTER_WIDTH / 2 + (axis.isListed ? 4 : 8);
+    if (sign * xOf(value) - half < taken) return false;
+    taken = sign * xOf(value) + half;
     return true;
   });
 }
@@ -139,7 +140,7 @@ function chart(plan) {
     pointermove: hover, pointerdown: hover, pointerleave: leave, blur: leave, keydown,
   }, plot);
   return whenSized(node, width => {
-    const inset = x.isListed ? Math.max((width - MARGIN.left) / values.length / 2, 8) : 8;
+    const inset = x.isListed ? Math.max((width - MARGIN.left) / values.length / 2, 20) : 8;
     xOf = scaleOf(x.isLog, values[0], values.at(-1), MARGIN.left + inset,
         width - MARGIN.right - inset);
     cursor.removeAttribute('d');

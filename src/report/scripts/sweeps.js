@@ -60,6 +60,8 @@ function sweepSeries(plan) {
     const rest = settingsText(runs[0], plan.splitters.filter(name => !ORIGIN_SETTINGS.includes(name)));
     return {
       runs,
+      origin,
+      rest,
       name: [origin, rest].filter(Boolean).join(', '),
       isSimulated: runs[0].clock === 'simulated',
       points: groupsBy(runs.filter(isTimed), [plan.name]).map(same => sweepPoint(plan, same))
@@ -87,9 +89,11 @@ function sweepChart(plan, series) {
   const [unit, size] = unitFor(TIME_UNITS, Math.max(...times, 0));
   const clocks = distinct(runs.map(run => clockText(run.clock))).join(' and ');
   const y = {isLog: isLog && spans(times, 100), text: time => digits(time / size)};
+  const hasOneOrigin = series.every(one => one.rest && one.origin === series[0].origin);
   y.title = `Time (${unit}${y.isLog ? ', logarithmic' : ''}), ${clocks}`;
   return [
-    seriesLegend(series),
+    hasOneOrigin && note(capitalised(series[0].origin)),
+    seriesLegend(hasOneOrigin ? series.map(one => ({...one, name: one.rest})) : series),
     chart({x, y, series: series.filter(one => one.points.length), height: 280}),
     marks.length && note('✕ marks a run that did not complete, or does not fit in memory.'),
     numbersOf(x, series),

@@ -6,6 +6,7 @@ const BAR_HEIGHT = 18;
 const HEADING_HEIGHT = 24;
 const OVERVIEW_HEIGHT = 520; // that its rows share, while each has a few pixels
 const LETTER_WIDTH = 6.7;
+const FEW_BARS = 100;
 const SHORTEST_VIEW = 10; // nanoseconds
 
 function box(left, top, width, height) {
@@ -146,15 +147,17 @@ class TimelineView {
         firstBarThat(row.bars, bar => bar.start > this.to));
     const paths = new Map();
     const add = (kind, path) => paths.set(kind, (paths.get(kind) ?? '') + path);
-    const isDense = bars.length > this.width / 3;
-    const isWide = bar => this.xOf(bar.end) - this.xOf(bar.start) > 4;
-    const wide = bars.filter(bar => isWide(bar) || (!isDense && bar.shape.count === 1));
+    const pixel = (this.to - this.from) / this.width;
+    // A narrow op that stands alone is widened. Among many that would overstate their time.
+    const isCrowded = (bar, i) => bar.end - bar.start <= 4 * pixel && (bar.shape.count > 1 ||
+        (bars.length > FEW_BARS && (bars[i + 1] ?? bar).start - (bars[i - 1] ?? bar).start < 6 * pixel));
+    const [wide, crowded] = [[], []];
+    bars.forEach((bar, i) => (isCrowded(bar, i) ? crowded : wide).push(bar));
     for (const bar of wide) {
       if (bar.shape.count > 1) this.addSummary(row, bar, add);
       else this.addOp(row, bar, add);
     }
-    if (wide.length < bars.length)
-      this.addColumns(row, bars.filter(bar => !isWide(bar) && (isDense || bar.shape.count > 1)), add);
+    if (crowded.length) this.addColumns(row, crowded, add);
     this.addCritical(row, bars, add);
     return svg('g', {class: 'row'},
         row.heading && this.headingDrawing(row),
@@ -195,8 +198,8 @@ class TimelineView {
     for (const {shape, start, end} of bars) {
       const [left, right] = [this.xOf(start) - this.left, this.xOf(end) - this.left];
       for (let x = Math.floor(left); x < right && end > start; x++) {
-        const covered = Math.min(right, x + 1) - Math.max(left, x);
-        for (const [kind, time] of shape.times) shares[kind][x] += covered * time / (end - start);
+        const weight = (Math.min(right, x + 1) - Math.max(left, x)) / (end - start);
+        for (const piece of shape.times) shares[piece[0]][x] += weight * piece[1];
       }
     }
     for (let x = 0; x < this.width; x++)
