@@ -34,7 +34,7 @@ function splitBar(run) {
   const parts = [['compute', 'Compute', run.compute_us],
                  ['transfer', 'Exposed communication', run.communication_us],
                  ['waiting', 'Waiting', run.waiting_us]];
-  const total = parts.reduce((sum, part) => sum + part[2], 0);
+  const total = parts.reduce((sum, [, , time]) => sum + time, 0);
   let before = 0;
   const bars = parts.map(([kind, , time]) => svg('rect', {
     class: kind, x: `${100 * ((before += time) - time) / total}%`, width: `${100 * time / total}%`,

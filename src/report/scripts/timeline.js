@@ -36,10 +36,11 @@ function drawingPatterns() {
 // A bar is an op, or a summary of `count` neighbours. Its `times` are [kind, length]: an op's follow
 // each other, and a summary's are spread over it. html/timeline.c packs them.
 function barsOf(timeline, packed) {
-  const shapes = timeline.shapes.map(([thunk, device, bytes, isCritical, count, gap, length, ...rest]) => ({
-    thunk: timeline.thunks[thunk], device, bytes, isCritical, count, gap, length,
-    times: rest.flatMap((kind, i) => i % 2 ? [] : [[PIECE_KINDS[kind], rest[i + 1]]]),
-  }));
+  const shapes = timeline.shapes.map(numbers => {
+    const [thunk, device, bytes, isCritical, count, gap, length, ...rest] = numbers;
+    const times = rest.flatMap((kind, i) => i % 2 ? [] : [[PIECE_KINDS[kind], rest[i + 1]]]);
+    return {thunk: timeline.thunks[thunk], device, bytes, isCritical, count, gap, length, times};
+  });
   return packed.map(places => {
     const bars = [];
     for (let i = 0, end = 0; i < places.length; i += 2) {
@@ -76,8 +77,8 @@ function rowsOfClass(deviceClass, isOverview) {
   const rows = deviceClass.rows.filter(row => row.is_overview === isOverview)
       .map(row => ({...row, deviceClass, name: isOverview ? devices : rowName(row)}));
   const {count, is_culprit: isCulprit} = deviceClass;
-  return isOverview ? rows : headed(
-      {text: capitalised(devices) + (count > 1 ? ` · ${countText(count)} alike` : ''), isCulprit}, rows);
+  const text = capitalised(devices) + (count > 1 ? ` · ${countText(count)} alike` : '');
+  return isOverview ? rows : headed({text, isCulprit}, rows);
 }
 
 // Among classes of several devices a culprit is hard to find, so it goes first.
@@ -149,7 +150,8 @@ function timelineNotes(run, detail, model) {
         'A row for several streams shows compute over transfers, and transfers over waiting.',
     timeline.summary_span != null &&
         `Ops within ${timeText(timeline.summary_span, 2)} of each other are summed up, and drawn ` +
-        `as shares of their time. ‘rehearse show ${run.run.slice(0, 8)} --trace trace.json’ has each.`,
+        `as shares of their time. ` +
+        `‘rehearse show ${run.run.slice(0, 8)} --trace trace.json’ has each.`,
     detail.summed_steps.length && 'The early steps of the critical path were recorded only as ' +
         'sums, so they are drawn as shares, and no op is underlined for them.',
     model.rows.some(row => row.lane) &&

@@ -149,8 +149,9 @@ class TimelineView {
     const add = (kind, path) => paths.set(kind, (paths.get(kind) ?? '') + path);
     const pixel = (this.to - this.from) / this.width;
     // A narrow op that stands alone is widened. Among many that would overstate their time.
-    const isCrowded = (bar, i) => bar.end - bar.start <= 4 * pixel && (bar.shape.count > 1 ||
-        (bars.length > FEW_BARS && (bars[i + 1] ?? bar).start - (bars[i - 1] ?? bar).start < 6 * pixel));
+    const spacing = i => (bars[i + 1] ?? bars[i]).start - (bars[i - 1] ?? bars[i]).start;
+    const isCrowded = (bar, i) => bar.end - bar.start <= 4 * pixel &&
+        (bar.shape.count > 1 || (bars.length > FEW_BARS && spacing(i) < 6 * pixel));
     const [wide, crowded] = [[], []];
     bars.forEach((bar, i) => (isCrowded(bar, i) ? crowded : wide).push(bar));
     for (const bar of wide) {
@@ -225,7 +226,8 @@ class TimelineView {
     const piece = count > 1 ? ['summary', bar.start, bar.end]
                             : piecesOf(bar).reduce((a, b) => widthOf(b) > widthOf(a) ? b : a);
     if (widthOf(piece) < 44) return null;
-    const text = cutText(count > 1 ? barTitle(row, bar) : thunk.name ?? thunk.kind, widthOf(piece) - 8);
+    const name = count > 1 ? barTitle(row, bar) : thunk.name ?? thunk.kind;
+    const text = cutText(name, widthOf(piece) - 8);
     const left = this.xOf(piece[1]) + 5;
     return svg('g', {class: `label on-${piece[0]}`},
         svg('path',
