@@ -24,7 +24,7 @@ gpu:
 
 rates: {f8: 1, i8: 2, tf32: 0.5, f32: 0.0625, f64: 0.0625} # from NVIDIA's figures
 
-long_load: {slowdown: 1.05, f8_slowdown: 1.05} # fitted by bench_steps
+long_load: {slowdown: 1.04, f8_slowdown: 1.04} # fitted by bench_steps
 
 matmul: # fitted
   efficiency: 1

@@ -1,5 +1,6 @@
 // bench_steps DATA_FOLDER [--rows]: how far `plan` is from published training steps. What a source
-// does not give is searched, as `plan` would. It takes some minutes.
+// does not give is searched, as `plan` would. It takes a minute.
+#include <assert.h>
 #include <math.h>
 #include <stdio.h>
 
@@ -35,13 +36,18 @@ static rh_llm_step step_of(const published_step *p) {
 }
 
 static rh_status find_first(const study *s, const published_step *p, const rh_target *target,
-                            const rh_layouts *layouts, rh_ranked *first) {
+                            const rh_layouts *layouts, rh_ranked *first, time_range *range) {
   const rh_llm_step step = step_of(p);
   rh_ranking ranking = {0};
   const rh_status status =
       rh_rank_layouts(&(rh_ranking_request){&step, layouts, target, 1, s->cpu}, &ranking);
-  if (!rh_failed(status))
+  if (!rh_failed(status)) {
     *first = ranking.items[0];
+    assert(first->trial);
+    const rh_answers *answers = first->trial->result->answers;
+    *range = (time_range){(double)answers->time_low / (double)first->time,
+                          (double)answers->time_high / (double)first->time};
+  }
   rh_ranking_release(&ranking);
   return status;
 }
@@ -97,10 +103,11 @@ static rh_status add_prediction(study *s, const published_step *p, const rh_targ
 static rh_status predict_step(study *s, const published_step *p, const rh_target *target) {
   rh_layouts layouts = {0};
   rh_ranked first = {0};
+  time_range range = {0};
   RH_TRY(list_layouts(s, p, &layouts));
   if (!layouts.count)
     return RH_OK;
-  RH_TRY(find_first(s, p, target, &layouts, &first));
+  RH_TRY(find_first(s, p, target, &layouts, &first, &range));
   const double seconds = (double)first.time / 1e9;
   s->too_large += !first.fits;
   if (s->prints_rows)
@@ -108,7 +115,9 @@ static rh_status predict_step(study *s, const published_step *p, const rh_target
            rh_llm_precision_names[p->workload.precision], p->workload.devices,
            target->machine->name, rh_format_layout(&first.step.layout).text, p->seconds,
            100 * (seconds / p->seconds - 1), first.fits ? "" : " and not to fit");
-  return add_prediction(s, p, target, &first.step, seconds, false);
+  RH_TRY(add_prediction(s, p, target, &first.step, seconds, false));
+  s->predictions.items[s->predictions.count - 1].range = range;
+  return RH_OK;
 }
 
 static rh_status predict_memory(study *s, const published_step *p, const rh_target *target) {
@@ -140,7 +149,7 @@ static rh_status rank_rivals(study *s, const published_step *p, const rh_target 
       RH_TRY(RH_PUSH(&s->arena, layouts, other->layout));
   if (!layouts.count)
     return RH_OK;
-  RH_TRY(find_first(s, p, target, &layouts, &first));
+  RH_TRY(find_first(s, p, target, &layouts, &first, &(time_range){0}));
   for (const published_step *other = s->playbook.items; other < end; other++)
     if (is_rival(p, other) && memcmp(&other->layout, &first.step.layout, sizeof other->layout) == 0)
       seconds = fmin(seconds, other->seconds);
@@ -180,6 +189,11 @@ static double mean(const numbers *values) {
   return sum / (double)values->count;
 }
 
+static bool is_in_range(const prediction *p) {
+  const double ratio = 1 / (1 + p->left_out_error);
+  return ratio >= p->range.low && ratio <= p->range.high;
+}
+
 static rh_status print_group(study *s, const char *group) {
   numbers shipped = {0};
   numbers left_out = {0};
@@ -213,12 +227,22 @@ static rh_status print_groups(study *s) {
 
 static rh_status print_summary(study *s) {
   numbers ratios = {0};
+  numbers widths = {0};
+  double inside = 0;
   double changes[FIGURE_COUNT];
-  for (size_t i = 0; i < s->predictions.count; i++)
-    if (!s->predictions.items[i].is_memory)
-      RH_TRY(RH_PUSH(&s->arena, ratios, 1 / (1 + s->predictions.items[i].left_out_error)));
-  printf("\nFour in five steps took from %.2f to %.2f times their prediction.\n",
+  for (size_t i = 0; i < s->predictions.count; i++) {
+    const prediction *p = &s->predictions.items[i];
+    if (p->is_memory)
+      continue;
+    RH_TRY(RH_PUSH(&s->arena, ratios, 1 / (1 + p->left_out_error)));
+    RH_TRY(RH_PUSH(&s->arena, widths, p->range.high / p->range.low));
+    inside += is_in_range(p);
+  }
+  printf("\nFour in five steps that were left out took from %.2f to %.2f times their prediction.\n",
          percentile(&ratios, 0.1), percentile(&ratios, 0.9));
+  printf("%.0f%% lie in their range, whose ends differ by a median factor of %.2f; the 90th "
+         "percentile is %.2f.\n",
+         100 * inside / (double)ratios.count, percentile(&widths, 0.5), percentile(&widths, 0.9));
   printf("%zu of the %zu steps are predicted not to fit.\n", s->too_large, ratios.count);
   printf("In %zu cases of the Playbook, the first layout is a median %.1f%% slower than the best; "
          "the 75th percentile is %.1f%%.\n",

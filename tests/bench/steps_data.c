@@ -118,6 +118,16 @@ static const char *machine_of(const row *r) {
   return NULL;
 }
 
+// MaxText is JAX, for which there is no framework, and Megatron Bridge does not say how its experts
+// ran. What older software loses is no fact about its GPU, so it counts for less.
+static double weight_of(const row *r) {
+  if (has(r, "framework", "MaxText") || (has(r, "set", "bridge") && count_of(r, "experts")))
+    return 0;
+  if (has(r, "set", "torchtitan"))
+    return 0.1;
+  return has(r, "set", "megatron-2024") || has(r, "set", "llm-foundry") ? 0.25 : 1;
+}
+
 static rh_status read_step(const row *r, published_step *s) {
   // A set, its framework, and its groups for dense models and for mixtures.
   static const char *const sets[][4] = {
@@ -157,10 +167,7 @@ static rh_status read_step(const row *r, published_step *s) {
   if (has(r, "notes", "no overlap"))
     s->workload.overlap = (rh_llm_overlap){0};
   s->workload.overlap.tp |= has(r, "notes", "asyncTP");
-  // MaxText is JAX, for which there is no framework. Experts and torchtitan vary much by release.
-  s->weight = has(r, "framework", "MaxText")                          ? 0
-              : s->model.experts.count || has(r, "set", "torchtitan") ? 0.1
-                                                                      : 1;
+  s->weight = weight_of(r);
   return rh_llm_model_check(&s->model);
 }
 

@@ -22,10 +22,16 @@ const char *figure_name(size_t figure);
 // depend on it.
 double raise_figure(size_t figure, const published_step *step, figure_owners *owners);
 
+// Factors on a predicted time.
+typedef struct time_range {
+  double low, high;
+} time_range;
+
 typedef struct prediction {
   const published_step *published;
   bool is_memory;
-  double error;                // predicted / measured - 1
+  double error; // predicted / measured - 1
+  time_range range;
   double slopes[FIGURE_COUNT]; // of the error, for each share by which a figure grows
   double left_out_error;
 } prediction;

@@ -72,6 +72,7 @@ static void draw(trial *t, uint64_t seed) {
   uint32_t frameworks = 0;
   while (rh_llm_frameworks[frameworks].name)
     frameworks++;
+  require(frameworks, "no framework is built in");
   assert_ok(rh_llm_framework_load(rh_llm_frameworks[seed % frameworks].name, &t->framework));
   do {
     draw_model(t);
@@ -143,7 +144,8 @@ static bool has_only_model_flops(const trial *t) {
 
 static void check_work(const trial *t, const rh_result *result) {
   const rh_llm_layout *l = &t->step.layout;
-  const uint64_t passes = rh_llm_micro_batches(&t->step) * (t->step.workload.devices / l->pp);
+  const uint64_t passes =
+      (uint64_t)rh_llm_micro_batches(&t->step) * (t->step.workload.devices / l->pp);
   const uint32_t dense = t->model.experts.count ? t->model.experts.dense_layers : t->model.layers;
   const struct {
     const char *name;

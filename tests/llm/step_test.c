@@ -130,8 +130,8 @@ static void each_stage_of_zero_shards_one_more_part(void **state) {
   for (rh_llm_sharding zero = 0; zero < RH_LLM_SHARDING_COUNT; zero++) {
     const rh_llm_step step = step_of(&llama, NULL, 16, 16, (rh_llm_layout){2, 1, 1, 1, 1, 1, zero});
     for (rh_llm_memory_part part = 0; part <= RH_LLM_OPTIMIZER_STATE; part++)
-      assert_near(bytes_of(&step, part), bytes[part] * 8.03e9 / 2 / (part + zero > 2 ? 8 : 1),
-                  0.001);
+      assert_near(bytes_of(&step, part),
+                  bytes[part] * 8.03e9 / 2 / ((int)part + (int)zero > 2 ? 8 : 1), 0.001);
   }
 }
 

@@ -28,8 +28,7 @@ static void a_fault_is_blamed_on_the_name(void **state) {
        "thunks: [sync: {when: @g}]",
        "past the limit of 262144 characters"},
   };
-  for (size_t i = 0; i < RH_LENGTH(refusals); i++)
-    assert_true(is_refused("scenario: 1\ndevices: 1\n", refusals[i]));
+  assert_refused("scenario: 1\ndevices: 1\n", refusals);
 }
 
 static void memory_can_name_the_sum_of_the_buffers(void **state) {
