@@ -34,7 +34,7 @@ long_load: # bench_steps fitted it to published training steps, and gives the ra
   applies: false
   slowdown: 1.08
   f8_slowdown: 0.96
-  range_low: 0.9
+  range_low: 0.88
   range_high: 1.12
 
 rates: {f8: 2, i8: 2, tf32: 0.5, f32: 0.068, f64: 0.068} # from NVIDIA's figures

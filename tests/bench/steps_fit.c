@@ -9,12 +9,14 @@
 #define F8_SLOWDOWN AT(machine.long_load.f8_slowdown)
 #define BYTES(kernel, use) AT(framework.bytes[kernel][use]), true
 
-// A figure belongs to the machines whose text has `owner`, or to the framework of that name.
+// A figure belongs to the machines whose text has `owner`, or to the framework of that name. Times
+// are linear in the inverse of a rate, so that is what is fitted.
 static const struct {
   const char *name;
   const char *owner;
   size_t offset;
   bool is_whole;
+  bool is_rate;
 } figures[FIGURE_COUNT] = {
     {"a100 slowdown", "preset: a100", SLOWDOWN},
     {"h100 slowdown", "preset: h100", SLOWDOWN},
@@ -23,11 +25,11 @@ static const struct {
     {"b200 f8_slowdown", "preset: b200", F8_SLOWDOWN},
     {"gb200 slowdown", "preset: gb200", SLOWDOWN},
     {"gb200 f8_slowdown", "preset: gb200", F8_SLOWDOWN},
-    {"500 W sustained_clock", "sustained_clock", AT(machine.sustained_clock)},
+    {"500 W 1 / sustained_clock", "sustained_clock", AT(machine.sustained_clock), .is_rate = true},
     {"megatron weight", "megatron", BYTES(RH_LLM_WEIGHT, RH_LLM_BACKWARD)},
-    {"megatron dropout_efficiency", "megatron", AT(framework.dropout_efficiency)},
+    {"megatron 1 / dropout", "megatron", AT(framework.dropout_efficiency), .is_rate = true},
     {"megatron routing_time", "megatron", AT(framework.routing_time), true},
-    {"composer attention", "composer", AT(framework.attention_efficiency)},
+    {"composer 1 / attention", "composer", AT(framework.attention_efficiency), .is_rate = true},
     {"composer loss", "composer", BYTES(RH_LLM_LOSS, RH_LLM_FORWARD)},
     {"nanotron fragmentation", "nanotron", AT(framework.fragmentation)},
 };
@@ -45,7 +47,7 @@ double raise_figure(size_t figure, const published_step *step, figure_owners *ow
     *(int64_t *)value *= 2;
     return 1;
   }
-  *(double *)value *= 1.05;
+  *(double *)value *= figures[figure].is_rate ? 1 / 1.05 : 1.05;
   return 0.05;
 }
 
