@@ -7,10 +7,19 @@ from importlib.machinery import PathFinder
 from rehearse_torch.imports import after_import
 
 
-def _install(_: object) -> None:
-    from rehearse_torch.install import install
+def _install(torch: object) -> None:
+    try:
+        from rehearse_torch.install import install
 
-    install()
+        install()
+    except Exception as error:
+        # The transport may be what failed, so this reports to `exec` directly. 2 is inconclusive.
+        if library := os.environ.get("REHEARSE_CLIENT"):
+            import ctypes
+
+            what = f"PyTorch {getattr(torch, '__version__', '')} ({type(error).__name__}: {error})"
+            ctypes.CDLL(library).rh_report(2, f"rehearse cannot run {what}".encode()[:4000])
+        raise
 
 
 def _run_hidden_sitecustomize() -> None:

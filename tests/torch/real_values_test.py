@@ -108,6 +108,14 @@ class Launchers(Case):
         run = rehearse([sys.executable, JOBS / "spawn.py"], "--devices", 2)
         self.assert_fails(run, f"device 1, at {line_of('spawn.py', 'raises')}: raised ValueError")
 
+    def test_a_pytorch_that_the_adapter_does_not_fit_is_refused(self):
+        folder = SCRATCH / "old"
+        folder.mkdir()
+        (folder / "torch.py").write_text("__version__ = '0.4'\n")
+        run = rehearse([sys.executable, "-c", "import torch"], PYTHONPATH=str(folder))
+        self.assertEqual(run["status"], 3, run)
+        self.assertIn("cannot run PyTorch 0.4", str(run["expectations"]))
+
     def test_other_programs_keep_their_sitecustomize_and_load_no_pytorch(self):
         folder = SCRATCH / "site"
         folder.mkdir()
