@@ -4,6 +4,10 @@
 
 #include "base/arena.h"
 
+enum {
+  MOST_KEPT_STATEMENTS = 64
+};
+
 rh_status rh_with_statement(const rh_store *store, const char *sql,
                             rh_status (*use)(rh_statement *statement, void *state), void *state) {
   rh_statement statement = {.store = store};
@@ -122,11 +126,27 @@ static rh_status collect_rows(rh_statement *statement, void *state) {
   }
 }
 
+// Preparing a statement costs more than reading a run's rows with it, so those of rh_select_with
+// stay with the connection until it is closed.
+static rh_status select_rows(const rh_store *store, const char *sql, selection *s) {
+  rh_statement statement = {.store = store};
+  size_t others = 0;
+  while ((statement.handle = sqlite3_next_stmt(store->db, statement.handle)) &&
+         (strcmp(sqlite3_sql(statement.handle), sql) != 0 || sqlite3_stmt_busy(statement.handle)))
+    others++;
+  if (!statement.handle && others >= MOST_KEPT_STATEMENTS)
+    return rh_with_statement(store, sql, collect_rows, s);
+  if (!statement.handle)
+    RH_TRY(rh_store_check(store, sqlite3_prepare_v2(store->db, sql, -1, &statement.handle, NULL)));
+  const rh_status status = collect_rows(&statement, s);
+  sqlite3_reset(statement.handle);
+  return status;
+}
+
 rh_status rh_select_with(const rh_store *store, const char *sql, const char *const *parameters,
                          int parameter_count, json_t **rows) {
   selection s = {parameters, parameter_count, json_array()};
-  const rh_status status =
-      s.rows ? rh_with_statement(store, sql, collect_rows, &s) : RH_OUT_OF_MEMORY;
+  const rh_status status = s.rows ? select_rows(store, sql, &s) : RH_OUT_OF_MEMORY;
   *rows = rh_failed(status) ? NULL : s.rows;
   if (rh_failed(status))
     json_decref(s.rows);

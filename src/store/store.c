@@ -84,6 +84,12 @@ static int open_file(const char *name, sqlite3 **db) {
   return code == SQLITE_OK ? rh_timelines_attach(*db) : code;
 }
 
+static void disconnect(sqlite3 *db) {
+  for (sqlite3_stmt *kept; db && (kept = sqlite3_next_stmt(db, NULL));)
+    sqlite3_finalize(kept);
+  sqlite3_close(db);
+}
+
 // The journal is a second file, so the folder has to take it.
 static rh_status check_folder(const rh_store *store, const char *file) {
   char copy[PATH_MAX];
@@ -135,7 +141,7 @@ static rh_status switch_to_copy(rh_store *store) {
     code = backup ? sqlite3_backup_step(backup, -1) : sqlite3_errcode(copy);
     sqlite3_backup_finish(backup);
   }
-  sqlite3_close(store->db);
+  disconnect(store->db);
   store->db = copy;
   const rh_status status = rh_store_check(store, code);
   return rh_failed(status)
@@ -192,14 +198,14 @@ rh_status rh_store_open_memory(rh_store *store, const char *name) {
 }
 
 void rh_store_take_over(rh_store *store, rh_store *other) {
-  sqlite3_close(store->db);
+  disconnect(store->db);
   store->db = other->db;
   other->db = NULL;
   sqlite3_busy_handler(store->db, wait_for_lock, store);
 }
 
 void rh_store_close(rh_store *store) {
-  sqlite3_close(store->db);
+  disconnect(store->db);
   store->db = NULL;
   free(store->fallback_path);
   store->fallback_path = NULL;

@@ -222,6 +222,9 @@ static void compare_opens_with_verdicts_and_details_only_changes(void **state) {
   assert_contains(out, "SLOWER  s (k=2)");
   assert_null(strstr(out, "s (k=1)"));
   assert_contains(out, "1.000  k=1");
+  shell_expecting(0, RUN "--seed 4,5 --tag c && " RUN "--seed 4,5 --tag d");
+  assert_contains(shell_expecting(0, "rehearse compare c d").out, "seed 5");
+  assert_contains(shell_expecting(0, "rehearse runs --tag c").out, "seed 5");
 }
 
 static void a_query_may_be_a_name_or_a_file(void **state) {

@@ -21,7 +21,35 @@ rh_short_string rh_format_tags(const json_t *run) {
   return text;
 }
 
+rh_short_string rh_format_setup(const json_t *run) {
+  json_t *options = json_object_get(run, "options");
+  rh_short_string text =
+                      rh_format("%s", rh_row_text(run, "ran_on") ? rh_row_text(run, "ran_on") : ""),
+                  digits;
+  if (rh_row_integer(run, "seed"))
+    rh_join(&text, ", ", rh_format("seed %lld", rh_row_integer(run, "seed")).text);
+  for (void *at = json_object_iter(options); at; at = json_object_iter_next(options, at)) {
+    const json_t *value = json_object_iter_value(at);
+    const char *name = json_object_iter_key(at);
+    rh_join(&text, ", ",
+            json_is_object(value) ? rh_format_parameters(value).text
+            : json_is_true(value) ? name
+                                  : rh_format("%s=%s", name, rh_json_text(value, &digits)).text);
+  }
+  return text;
+}
+
+void rh_drop_if_uniform(const json_t *rows, size_t count, const char *column) {
+  for (size_t i = 1; i < count; i++)
+    if (!json_equal(json_object_get(json_array_get(rows, i), column),
+                    json_object_get(json_array_get(rows, 0), column)))
+      return;
+  for (size_t i = 0; i < count; i++)
+    json_object_del(json_array_get(rows, i), column);
+}
+
 static rh_status abbreviate(json_t *run) {
+  RH_TRY(rh_json_set(run, "setup", rh_json_string(rh_format_setup(run).text)));
   RH_TRY(rh_json_set(run, "run", json_sprintf("%.*s", RH_SHORT_ID, rh_row_text(run, "run"))));
   RH_TRY(rh_json_set(run, "passed",
                      json_string(json_is_true(json_object_get(run, "passed")) ? "yes" : "no")));
@@ -34,9 +62,10 @@ static rh_status abbreviate(json_t *run) {
 rh_status rh_print_run_list(const json_t *runs, size_t most) {
   static const char *const keys[] = {"run",     "recorded_at", "commit",  "tag",    "scenario",
                                      "backend", "outcome",     "verdict", "passed", "time_us",
-                                     "clock",   "parameters",  NULL};
+                                     "clock",   "parameters",  "setup",   NULL};
   for (size_t i = 0; i < most && i < json_array_size(runs); i++)
     RH_TRY(abbreviate(json_array_get(runs, i)));
+  rh_drop_if_uniform(runs, RH_MIN_OF(most, json_array_size(runs)), "setup");
   return rh_print_first_rows("", runs, most, keys);
 }
 
@@ -46,11 +75,8 @@ static void print_series_title(const json_t *run) {
   if (*parameters.text)
     rh_print(" (%s)", parameters.text);
   rh_print(" on %s", rh_row_text(run, "backend"));
-  if (rh_row_text(run, "ran_on"))
-    rh_print(", %s", rh_row_text(run, "ran_on"));
-  if (rh_row_integer(run, "seed"))
-    rh_print(", seed %lld", rh_row_integer(run, "seed"));
-  rh_print_options(run, rh_print);
+  if (*rh_format_setup(run).text)
+    rh_print(", %s", rh_format_setup(run).text);
   if (rh_row_text(run, "path"))
     rh_print(", path %s", rh_row_text(run, "path"));
   rh_print(", %s clock\n", rh_row_text(run, "clock"));

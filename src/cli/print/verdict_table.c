@@ -3,6 +3,7 @@
 #include "base/map.h"
 #include "cli/print/comparison.h"
 #include "cli/print/run.h"
+#include "cli/print/run_list.h"
 #include "cli/print/sweep_comparison.h"
 #include "cli/print/table.h"
 #include "compare/compare.h"
@@ -102,6 +103,8 @@ static rh_status add_side(const entry *e, size_t side, json_t *row) {
                                                                                  : "a");
   if (!id)
     return RH_OK;
+  if (!json_object_get(row, "setup"))
+    RH_TRY(rh_json_set(row, "setup", rh_json_string(rh_format_setup(run).text)));
   RH_TRY(rh_json_set(row, side ? "b" : "a",
                      rh_json_string(rh_format("%s %.*s", rh_row_text(run, "backend"),
                                               e->pairs == 1 ? RH_SHORT_ID : 0, id)
@@ -130,14 +133,16 @@ static rh_status add_row(entry *e, json_t *rows) {
 }
 
 rh_status rh_print_verdict_table(const rh_comparison *comparison) {
-  static const char *const keys[] = {"verdict",   "scenario", "a",          "b",      "a_time_us",
-                                     "b_time_us", "ratio",    "parameters", "remark", NULL};
+  static const char *const keys[] = {"verdict",   "scenario",  "a",     "b",
+                                     "a_time_us", "b_time_us", "ratio", "parameters",
+                                     "setup",     "remark",    NULL};
   rh_arena arena = {0};
   entries all = {0};
   json_t *rows = json_array();
   rh_status status = gather(&arena, comparison, &all);
   for (size_t i = 0; !rh_failed(status) && i < all.count; i++)
     status = add_row(all.items[i], rows);
+  rh_drop_if_uniform(rows, json_array_size(rows), "setup");
   if (!rh_failed(status))
     status = rh_print_rows("", rows, keys);
   json_decref(rows);

@@ -5,9 +5,10 @@
 #include "runtime/job/thunk.h"
 
 enum {
-  // A simulated run keeps more than RH_OP_ROWS ops before it gives up a class, or one of so few
-  // devices, since each may be a stage of a pipeline.
+  // A simulated run keeps more than RH_OP_ROWS ops before it gives up a class, one of a few sampled
+  // devices, or a device of a small job, since each may be a stage of a pipeline.
   FEW_DEVICES = 16,
+  MOST_STAGES = 128,
   MOST_OPS_OF_FEW = 10 * RH_OP_ROWS,
   MOST_CULPRITS = 16, // whose unfinished ops a sample keeps
   MOST_INVOLVED_LINES = 60,
@@ -216,7 +217,8 @@ static bool is_sampled(const recorder *r, const rh_op *op) {
 
 static size_t most_ops(const recorder *r) {
   const bool are_few = !r->fold && r->result.clock == RH_CLOCK_SIMULATED &&
-                       r->result.device_count <= (uint64_t)FEW_DEVICES * r->result.device_stride;
+                       r->result.device_count <=
+                           RH_MAX_OF((uint64_t)FEW_DEVICES * r->result.device_stride, MOST_STAGES);
   return r->keeps_classes || are_few ? MOST_OPS_OF_FEW : RH_OP_ROWS;
 }
 
