@@ -46,14 +46,15 @@ class Journal:
 
     def __init__(self, inner: Transport, folder: str, suffix: str) -> None:
         self._inner, self._folder, self._suffix = inner, folder, suffix
+        self.storages = itertools.count()
+        self.in_use = self.peak = 0
         self.reset()
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._inner, name)
 
     def reset(self) -> None:
-        self.storages = itertools.count()
-        self.in_use = self.peak = 0
+        """A forked process has its parent's storages, but a journal of its own."""
         self.is_muted = False  # kernels are left out
         self._lock = threading.RLock()
         self._file: TextIO | None = None

@@ -26,6 +26,11 @@ def _classify(path: str) -> tuple[str, bool]:
     return os.path.basename(path) if relative.startswith(os.pardir) else relative, True
 
 
+def is_shown(path: str) -> bool:
+    """Is false for PyTorch, the adapter and the standard library."""
+    return bool(_classify(path)[0])
+
+
 def is_users(path: str) -> bool:
     return _classify(path)[1]
 

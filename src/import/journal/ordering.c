@@ -1,5 +1,7 @@
 #include "import/journal/ordering.h"
 
+#include <assert.h>
+
 #include "runtime/thunks/classes.h"
 
 enum {
@@ -145,7 +147,7 @@ static void check_in_place(const finder *f, const rh_journal_entry *call) {
 static rh_status launch(finder *f, size_t at) {
   const rh_journal_entry *entry = &f->journal->entries.items[at];
   stream *s = stream_of(f, entry);
-  const vector_clock communicator = entry->op.group ? f->communicators[entry->op.group - 1] : NULL;
+  vector_clock communicator = entry->op.group ? f->communicators[entry->op.group - 1] : NULL;
   merge(f, s->clock, f->host);
   if (communicator)
     merge(f, s->clock, communicator);
@@ -172,6 +174,7 @@ static rh_status note_record(finder *f, size_t at) {
   record *r;
   RH_TRY(RH_ENSURE(&f->records, f->arena, rh_key_of(f, entry->event), r));
   *r = (record){at, stream_of(f, entry)};
+  assert(r->stream);
   RH_TRY(RH_NEW(f->arena, r->clock, f->all.count));
   merge(f, r->clock, r->stream->clock);
   entry->is_needless = true;

@@ -375,10 +375,16 @@ static rh_status put_program(writer *w, rh_part *thunks, const rh_journal_progra
 
 // Each process group has a communicator of its own, even where two have the same members.
 static void put_cliques(writer *w, rh_part *cliques, const rh_trace *trace) {
+  rh_map named = {0};
   for (size_t g = 0; g < trace->groups.count; g++) {
     const rh_trace_group *group = trace->groups.items[g];
     if (group->clique->groups.items[0] != group)
       continue;
+    if (group->description && strcmp(group->clique->name, group->description) == 0)
+      w->tree.failed |=
+          !rh_succeeds(rh_map_put(&named, &w->tree.arena, rh_key_of(group->description, 0), w));
+    else if (rh_map_get(&named, rh_key_of(group->description, 0)))
+      group->clique->name = rh_tree_text(&w->tree, "%s__%u", group->description, group->clique->id);
     if (strcmp(group->clique->name, "default_pg") == 0 && group->members.count == w->rank_count &&
         rh_tiling_stride(group, w->rank_count) == 1)
       group->clique->name = WORLD;

@@ -24,7 +24,7 @@ import torch.distributed as dist
 
 from .. import failures, journal, transport
 from ..patching import Function, replace_everywhere, wraps
-from ..source import is_users, source
+from ..source import is_shown, is_users, source
 from ..transport import Report
 from . import checkpoints, harmless, hollow, reading, unknown
 from .command import Command
@@ -69,7 +69,9 @@ class Player:
 
         @wraps(SourceFileLoader, "get_code")
         def _(original: Function, loader: Any, name: str) -> Any:
-            return self._compile(loader.path) if is_users(loader.path) else original(loader, name)
+            path = loader.path
+            may_read = is_users(path) or (is_shown(path) and b".item()" in loader.get_data(path))
+            return self._compile(path) if may_read else original(loader, name)
 
     def _compile(self, path: str) -> Any:
         if path not in self._codes:
@@ -87,26 +89,31 @@ class Player:
         }
         installed = [name for name, path in paths.items() if isinstance(path, str) and not is_users(path)]
         lessons = installed, list(hollow.plans.items())[plans:], list(self._codes.items())[codes:]
-        return lessons if any(lessons) else None
+        return (*lessons, dict(os.environ)) if any(lessons) else None
 
     def learn(self, lessons: Any) -> None:
         """Takes a rank's shapes and imports the libraries that it did, so that later ranks start with them."""
-        modules, plans, codes = lessons
+        modules, plans, codes, variables = lessons
         hollow.learn(plans)
         self._codes.update(codes)
+        own = dict(os.environ)
+        os.environ.update(variables)  # a script may set some for a library before it imports that
         environment: Any = type(os.environ)
         get = environment.__getitem__
 
-        def get_unless_rank(variables: Any, name: str) -> Any:
+        def get_unless_rank(environ: Any, name: str) -> Any:
             if _RANK_VARIABLES.fullmatch(name):
                 raise SystemExit  # each rank must import this module itself
-            return get(variables, name)
+            return get(environ, name)
 
         environment.__getitem__ = get_unless_rank
         for name in modules:
             with contextlib.suppress(Exception, SystemExit):
                 __import__(name)
         environment.__getitem__ = get
+        for name in variables.keys() - own.keys():
+            os.environ.pop(name, None)
+        os.environ.update(own)
         self._known = self._count_knowledge()
 
     def _tell(self, request: Any) -> Any:

@@ -79,6 +79,7 @@ class Scheduler:
         self._waiting: list[_Run] = []
         self._ended: dict[int, _Run] = {}
         self._posted: dict[int, set[Hashable]] = {}
+        self._awaited: set[int] = set()
         self._reruns: Counter[int] = Counter()
         self._is_over = self._has_saved = False
 
@@ -101,7 +102,10 @@ class Scheduler:
                 self._accept(run)
 
     def _has_room(self) -> bool:
-        return len(self._running) + sum(bool(r.connection) for r in self._waiting) < MOST_ALIVE
+        """While others run, half of the room is kept for the ranks that those alive will wait for."""
+        alive = len(self._running) + sum(bool(r.connection) for r in self._waiting)
+        is_needed = not self._guesses or not self._running or self._queue[0] in self._awaited
+        return alive < (MOST_ALIVE if is_needed else MOST_ALIVE // 2)
 
     def _path(self, rank: int, kind: str) -> Path:
         return self._job.folder / f"{rank}.{kind}"
@@ -164,6 +168,7 @@ class Scheduler:
                 if rank in self._queue:
                     self._queue.remove(rank)
                     self._queue.appendleft(rank)
+                    self._awaited.add(rank)
 
     def _end(self, run: _Run) -> None:
         self._kill(run)
