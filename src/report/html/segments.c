@@ -61,11 +61,14 @@ static int compare_starts(const void *first, const void *second) {
 
 static rh_status show_until(rh_arena *arena, const rh_segment *shown, rh_nanoseconds start,
                             rh_nanoseconds end, rh_segments *flat) {
-  rh_segment *last = flat->count ? &flat->items[flat->count - 1] : NULL;
-  if (!last || last->bar != shown->bar || last->kind != shown->kind || last->end != start)
-    return RH_PUSH(arena, *flat, segment_of(shown->bar, shown->kind, start, end));
-  *last = segment_of(last->bar, last->kind, last->start, end);
-  return RH_OK;
+  if (flat->count) {
+    rh_segment *last = &flat->items[flat->count - 1];
+    if (last->bar == shown->bar && last->kind == shown->kind && last->end == start) {
+      *last = segment_of(last->bar, last->kind, last->start, end);
+      return RH_OK;
+    }
+  }
+  return RH_PUSH(arena, *flat, segment_of(shown->bar, shown->kind, start, end));
 }
 
 // Of the segments of a kind that have started, the one that ends last runs for as long as any does.
