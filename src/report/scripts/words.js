@@ -10,8 +10,12 @@ const CLOCK_WORDS = {
   host: 'host clock',
 };
 
+// By their significant digits. Making one takes far longer than using it.
+const NUMBER_FORMATS = [];
+
 function digits(value, significant = 4) {
-  return value.toLocaleString('en', {maximumSignificantDigits: significant});
+  NUMBER_FORMATS[significant] ??= new Intl.NumberFormat('en', {maximumSignificantDigits: significant});
+  return NUMBER_FORMATS[significant].format(value);
 }
 
 // The largest [name, size] that the value reaches.
