@@ -53,6 +53,7 @@ rh_status rh_store_prune(const rh_store *store, const rh_run_filter *filter, boo
   *runs = NULL;
   if (!deletes)
     return rh_runs_list(store, &own, runs);
+  RH_TRY(rh_store_execute(store, RH_LARGER_CACHE));
   RH_TRY(rh_store_begin(store));
   rh_status status = rh_runs_list(store, &own, runs);
   if (!rh_failed(status))

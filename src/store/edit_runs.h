@@ -4,6 +4,9 @@
 
 #include "store/read_runs.h"
 
+// Ids are random, so work on many runs goes all over the indexes, which 64 MiB holds.
+#define RH_LARGER_CACHE "PRAGMA cache_size = -65536"
+
 // Gives a run the store's own tags and `tag`, which may be NULL, inside the caller's transaction.
 rh_status rh_run_add_tags(const rh_store *store, const char *id, const char *tag);
 

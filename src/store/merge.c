@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/text.h"
-#include "store/read_runs.h"
+#include "store/edit_runs.h"
 #include "store/record_lists.h"
 #include "store/statement.h"
 
@@ -47,7 +47,8 @@ static const struct table {
 typedef struct copy {
   const rh_store *store;
   const struct table *table;
-  const json_t *runs;
+  json_t **runs;
+  size_t run_count;
   rh_statement *from;
 } copy;
 
@@ -90,8 +91,8 @@ static rh_status insert_rows_of_run(const copy *c, rh_statement *to, const char 
 
 static rh_status insert_rows(rh_statement *to, void *state) {
   const copy *c = state;
-  for (size_t i = 0; i < json_array_size(c->runs); i++) {
-    const json_t *run = json_array_get(c->runs, i);
+  for (size_t i = 0; i < c->run_count; i++) {
+    const json_t *run = c->runs[i];
     if (c->table->is_for_known_runs || !json_object_get(run, "is_known"))
       RH_TRY(insert_rows_of_run(c, to, rh_row_text(run, "id")));
   }
@@ -125,16 +126,39 @@ static rh_status mark_known(rh_statement *statement, void *runs) {
   return RH_OK;
 }
 
+static int compare_ids(const void *a, const void *b) {
+  return strcmp(rh_row_text(*(json_t *const *)a, "id"), rh_row_text(*(json_t *const *)b, "id"));
+}
+
+// `runs` itself keeps the order of recording. The other tables are sorted by run, and copying them
+// in that order touches each page once.
+static rh_status copy_tables(const rh_store *store, const rh_store *source, const json_t *runs) {
+  const size_t count = json_array_size(runs);
+  json_t **in_order = calloc(2 * count + 1, sizeof(json_t *));
+  RH_TRY(rh_allocated(in_order));
+  json_t **by_id = in_order + count;
+  for (size_t i = 0; i < count; i++)
+    in_order[i] = by_id[i] = json_array_get(runs, i);
+  qsort(by_id, count, sizeof(json_t *), compare_ids);
+  rh_status status = RH_OK;
+  for (const struct table *t = tables; !rh_failed(status) && t < tables + RH_LENGTH(tables); t++)
+    status = rh_with_statement(
+        source, rh_format("SELECT * FROM %s WHERE %s", t->name, t->rows_of_run).text, copy_rows,
+        &(copy){store, t, strcmp(t->name, "runs") == 0 ? in_order : by_id, count});
+  free(in_order);
+  return status;
+}
+
 static rh_status merge_runs(const rh_store *store, const rh_store *source, rh_merge_count *count) {
   json_t *runs;
+  RH_TRY(rh_store_execute(store, RH_LARGER_CACHE));
+  RH_TRY(rh_store_execute(source, RH_LARGER_CACHE));
   RH_TRY(rh_select(source, "SELECT id FROM runs ORDER BY recorded_at, rowid", NULL, NULL, &runs));
   rh_status status = rh_with_statement(store, "SELECT 1 FROM runs WHERE id = ?", mark_known, runs);
   for (size_t i = 0; i < json_array_size(runs); i++)
     ++*(json_object_get(json_array_get(runs, i), "is_known") ? &count->present : &count->added);
-  for (size_t i = 0; store != source && !rh_failed(status) && i < RH_LENGTH(tables); i++)
-    status = rh_with_statement(
-        source, rh_format("SELECT * FROM %s WHERE %s", tables[i].name, tables[i].rows_of_run).text,
-        copy_rows, &(copy){store, &tables[i], runs});
+  if (!rh_failed(status) && store != source)
+    status = copy_tables(store, source, runs);
   json_decref(runs);
   return status;
 }
