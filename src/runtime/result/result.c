@@ -203,7 +203,7 @@ rh_status rh_result_skip_ops(rh_result *result) {
 }
 
 static bool is_sampled_device(const recorder *r, uint32_t position) {
-  if (!r->keeps_classes)
+  if (!r->fold || !r->keeps_classes)
     return position % r->result.device_stride == 0;
   const uint32_t number = r->fold->class_of[position];
   return r->fold->classes.items[number].representative == position &&
