@@ -97,6 +97,20 @@ static void a_lost_kernel_does_not_shift_the_matches(void **state) {
   }
 }
 
+// Each rank has lost another of the two, and the rest are too close for their times to tell.
+static void all_to_alls_of_different_types_are_different_calls(void **state) {
+  traced_job *job = begin_job(CURRENT, 2);
+  for (uint32_t i = 0; i < 4; i++) {
+    job->ranks[i % 2].loses_next_call = i >= 2;
+    const work w = issue(job, whole_job(job), "all_to_allv", MEBI + 2 * (uint64_t)i, 200);
+    await(job, &w);
+  }
+  write_traces(job, "job");
+  shell_expecting(0, "sed -i '/nelems\": 1048582/s/Float/Int/' job/*");
+  assert_true(has_note(import_traces("job"), "no match in another member's trace"));
+  assert_answer("SELECT count(arrived_us) FROM ops WHERE kind = 'all_to_all'", "4");
+}
+
 static void a_thinned_trace_has_no_split(void **state) {
   write_layers(ANNOTATIONS, 2, 0);
   shell_expecting(0, "sed -i 's/\"kernel\", \"name\": \"void/\"lost\", \"name\": \"/' job/*");
@@ -174,6 +188,7 @@ int main(void) {
       shell_test(one_rank_shows_no_transfer_and_no_straggler),
       shell_test(clocks_of_several_hosts_are_aligned),
       shell_test(a_lost_kernel_does_not_shift_the_matches),
+      shell_test(all_to_alls_of_different_types_are_different_calls),
       shell_test(a_thinned_trace_has_no_split),
       shell_test(compare_gives_each_collective_its_error),
       shell_test(calibrate_takes_traces_and_their_runs),

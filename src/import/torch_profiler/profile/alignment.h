@@ -5,11 +5,13 @@
 
 #include "import/torch_profiler/profile/groups.h"
 
-// Whether NCCL could have matched the two, which are of one group. Any two all-to-alls agree, since
-// each rank's sizes follow its data.
+// Whether the two, which are of one group, could be one call. All-to-alls need only the same type,
+// since each rank's sizes follow its data. A call with no count has no known type.
 static inline bool rh_calls_agree(const rh_profile_call *a, const rh_profile_call *b) {
-  return (a->reported.kind == RH_THUNK_ALL_TO_ALL && b->reported.kind == RH_THUNK_ALL_TO_ALL) ||
-         rh_call_signatures_agree(a->event.signature, b->event.signature);
+  const rh_call_signature *x = a->event.signature, *y = b->event.signature;
+  if (x->kind == RH_THUNK_ALL_TO_ALL && y->kind == RH_THUNK_ALL_TO_ALL)
+    return !x->count || !y->count || x->type == y->type;
+  return rh_call_signatures_agree(x, y);
 }
 
 // The clocks must have been aligned. The calls of a match get the same count, type and root.
