@@ -109,13 +109,24 @@ static bool runs_somewhere(const rh_job *job, const rh_program *program) {
   return runs;
 }
 
+// A job with no thunks still shows its buffers' first values, and whether they fit.
 static rh_status check_some_program_ran(const rh_job *job, rh_result *result) {
-  bool has_run = job->programs.count == 0;
-  for (size_t i = 0; !has_run && i < job->programs.count; i++)
-    has_run = runs_somewhere(job, job->programs.items[i]);
-  return has_run ? RH_OK
-                 : rh_result_add_check(result, "programs", RH_UNDECIDED,
-                                       "no 'where' selects a device, so nothing ran");
+  const bool needs_thunks = result->outcome == RH_OUTCOME_COMPLETED &&
+                            !job->expected.buffers.count && !job->expected.has_findings;
+  bool is_any_selected = false;
+  for (size_t i = 0; i < job->programs.count; i++) {
+    const rh_program *program = job->programs.items[i];
+    if (!runs_somewhere(job, program))
+      continue;
+    if (program->block.first || !needs_thunks)
+      return RH_OK;
+    is_any_selected = true;
+  }
+  return job->programs.count == 0
+             ? RH_OK
+             : rh_result_add_check(result, "programs", RH_UNDECIDED,
+                                   is_any_selected ? "no device has a thunk, so nothing ran"
+                                                   : "no 'where' selects a device, so nothing ran");
 }
 
 rh_status rh_expect_outcome(const rh_finished_run *run) {

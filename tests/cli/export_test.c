@@ -22,7 +22,7 @@ static void write_samples(void) {
   write_file("bad.yaml", "scenario: 1\ndevices: many\n");
   write_file("torn.yaml", "scenario: [\n");
   write_file("assumes.yaml",
-             "scenario: 1\ndevices: 1\nassume: {kernel_overlap: false}\nthunks: []");
+             "scenario: 1\ndevices: 1\nassume: {kernel_overlap: false}\nthunks: [sync: {}]");
 }
 
 static void junit_agrees_with_the_exit_status(void **state) {
@@ -81,7 +81,7 @@ static void each_case_has_a_name_of_its_own(void **state) {
 
 static void any_name_gives_well_formed_xml(void **state) {
   write_file("\xff\xed\xa0\x80&.yaml", "scenario: [");
-  write_file("odd.yaml", "scenario: 1\ndevices: 1\nthunks: []\n"
+  write_file("odd.yaml", "scenario: 1\ndevices: 1\nthunks: [sync: {}]\n"
                          "name: \"<a b=\\\"'&amp;]]>\\x01\\n\\uffff\\u00e9[[ATTACHMENT|x]]\"\n");
   shell_expecting(2, "rehearse run *.yaml --junit out.xml");
   assert_cases("2 0 1 0");
@@ -130,7 +130,7 @@ static void a_bad_path_is_refused_before_any_run(void **state) {
   };
   write_sum();
   write_file("cluster", "machine: 1\npreset: h100\n");
-  write_file("uses.yaml", "scenario: 1\ndevices: 1\nmachine: cluster\nthunks: []\n");
+  write_file("uses.yaml", "scenario: 1\ndevices: 1\nmachine: cluster\nthunks: [sync: {}]\n");
   shell_expecting(0, "ln -s sum.yaml link && rehearse run sum.yaml --db old.db");
   const char *before = shell("cksum * 2>&1").out;
   for (size_t i = 0; i < RH_LENGTH(rows); i++) {

@@ -184,7 +184,7 @@ static void no_command_lets_a_name_steer(void **state) {
 }
 
 static void a_name_cannot_add_an_indented_line(void **state) {
-  write_file("s.yaml", "scenario: 1\nname: \"a\\n  failed: b\"\ndevices: 1\nthunks: []\n");
+  write_file("s.yaml", "scenario: 1\nname: \"a\\n  failed: b\"\ndevices: 1\nthunks: [sync: {}]\n");
   assert_contains(shell_expecting(0, "rehearse run s.yaml").out, "PASS  a\\n  failed: b on mock");
   assert_contains(shell_expecting(2, "rehearse run 'a\n  b'").err, "a\\n  b: No such file");
 }

@@ -140,6 +140,21 @@ static void a_job_that_no_device_runs_is_inconclusive(void **state) {
   shell_expecting(0, "rehearse run s.yaml --set n=3");
 }
 
+static void a_job_with_no_thunks_passes_only_by_an_expectation(void **state) {
+  static const char *const empty[] = {
+      "thunks: []", "programs: [{thunks: []}, {where: device == 2, thunks: [sync: {}]}]"};
+  for (size_t i = 0; i < RH_LENGTH(empty); i++) {
+    write_file("s.yaml", rh_format("scenario: 1\ndevices: 2\n%s\n", empty[i]).text);
+    assert_contains(shell_expecting(3, "rehearse run s.yaml").out, "no device has a thunk");
+    shell_expecting(3, "rehearse run s.yaml --backend sim");
+    shell_expecting(3, "rehearse run s.yaml --backend lookalike");
+    shell_expecting(3, "rehearse check s.yaml");
+  }
+  write_file("s.yaml", "scenario: 1\ndevices: 2\nthunks: []\n"
+                       "buffers: {x: {count: 1, init: 1}}\nexpect: {buffers: {x: 1}}\n");
+  shell_expecting(0, "rehearse run s.yaml");
+}
+
 static void a_run_is_not_its_own_partner(void **state) {
   write_file("s.yaml", JOB);
   shell_expecting(0, "rehearse run s.yaml --backend sim --tag old");
@@ -214,6 +229,7 @@ int main(void) {
       shell_test(an_endless_loop_hides_no_deadlock_and_is_none),
       shell_test(a_tiny_value_is_not_0),
       shell_test(a_job_that_no_device_runs_is_inconclusive),
+      shell_test(a_job_with_no_thunks_passes_only_by_an_expectation),
       shell_test(a_run_is_not_its_own_partner),
       shell_test(a_large_real_benchmark_varies_its_values),
       shell_test(a_sample_does_not_hide_the_straggler),

@@ -2,7 +2,7 @@
 #include "refusal.h"
 #include "support/shell.h"
 
-#define EMPTY_SCENARIO "scenario: 1\ndevices: 1\nthunks: []\n"
+#define SMALL_SCENARIO "scenario: 1\ndevices: 1\nthunks: [sync: {}]\n"
 #define MILLION_DEVICES "scenario: 1\ndevices: 1048576\nthunks: []\n"
 
 // AddressSanitizer reserves terabytes of address space, and is too slow for inputs that are long
@@ -53,21 +53,21 @@ static void input_past_256_mib_is_refused_even_if_it_never_ends(void **state) {
       "rehearse run test.yaml --backend sim --machine large.yaml",
       "mkfifo pipe; cat /dev/zero >pipe & rehearse run pipe",
   };
-  write_file("test.yaml", EMPTY_SCENARIO);
+  write_file("test.yaml", SMALL_SCENARIO);
   for (size_t i = 0; i < RH_LENGTH(commands); i++)
     assert_contains(shell_expecting(2, CAPS "%s", commands[i]).err,
                     ":1:1: the file is past the size limit of 256 MiB");
 }
 
 static void a_pipe_longer_than_its_first_buffer_is_read_whole(void **state) {
-  write_file("end.yaml", EMPTY_SCENARIO);
+  write_file("end.yaml", SMALL_SCENARIO);
   shell_expecting(0, "(yes '# padding' | head -n 100000; cat end.yaml) | rehearse run /dev/stdin");
 }
 
 static void nesting_ends_at_128(void **state) {
   for (int lists = 127; lists <= 128; lists++) {
     rh_string_builder text = {.arena = &(rh_arena){0}};
-    rh_append(&text, EMPTY_SCENARIO "name: ");
+    rh_append(&text, SMALL_SCENARIO "name: ");
     add_copies(&text, "[", lists);
     add_copies(&text, "]", lists);
     assert_past(&text, lists == 128 ? "nesting limit of 128" : "'name' is a list");
@@ -105,20 +105,20 @@ static void alias_bombs_meet_the_node_limit(void **state) {
 
 static void expressions_have_a_nesting_limit_too(void **state) {
   rh_string_builder text = {.arena = &(rh_arena){0}};
-  rh_append(&text, EMPTY_SCENARIO "processes: ");
+  rh_append(&text, SMALL_SCENARIO "processes: ");
   add_copies(&text, "(", 10000);
   assert_past(&text, "this expression is past the nesting limit of 128");
-  text = text_from(text.arena, EMPTY_SCENARIO "buffers: {x: {count: 1");
+  text = text_from(text.arena, SMALL_SCENARIO "buffers: {x: {count: 1");
   add_copies(&text, "+device", 5000);
   rh_append(&text, "}}");
   assert_past(&text, "this expression is past the limit of 4096 chained operators");
 }
 
 static void a_number_may_have_400_digits(void **state) {
-  rh_string_builder text = text_from(&(rh_arena){0}, EMPTY_SCENARIO "processes: ");
+  rh_string_builder text = text_from(&(rh_arena){0}, SMALL_SCENARIO "processes: ");
   rh_append(&text, "%0400d", 1);
   run_capped(0, &text, "");
-  text = text_from(text.arena, EMPTY_SCENARIO "processes: ");
+  text = text_from(text.arena, SMALL_SCENARIO "processes: ");
   rh_append(&text, "%0401d", 1);
   assert_past(&text, "this number has more than 400 digits");
 }
@@ -139,12 +139,12 @@ static void tag_directives_have_a_limit(void **state) {
 }
 
 static void groups_and_splits_have_limits(void **state) {
-  rh_string_builder text = text_from(&(rh_arena){0}, EMPTY_SCENARIO
+  rh_string_builder text = text_from(&(rh_arena){0}, SMALL_SCENARIO
                                      "cliques: {a: '[1048576,1048576]<=[1048576,1048576]'}");
   assert_past(&text, "these groups are past the device limit of 1048576");
-  text = text_from(text.arena, EMPTY_SCENARIO "cliques: {a: 'mesh[x=1048576,y=4096] {x}'}");
+  text = text_from(text.arena, SMALL_SCENARIO "cliques: {a: 'mesh[x=1048576,y=4096] {x}'}");
   assert_past(&text, "these groups are past the device limit of 1048576");
-  text = text_from(text.arena, EMPTY_SCENARIO "cliques:\n  c0: {}\n");
+  text = text_from(text.arena, SMALL_SCENARIO "cliques:\n  c0: {}\n");
   for (int i = 0; i < 65; i++)
     rh_append(&text, "  c%d: {split_from: c%d}\n", i + 1, i);
   assert_past(&text, "past the limit of 64 splits in a row");

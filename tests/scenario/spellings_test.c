@@ -122,7 +122,7 @@ static void anchors_and_merge_keys(void **state) {
 
 static void numbers_as_people_type_them(void **state) {
   write_file("numbers.yaml",
-             "scenario: '1'\ndevices: 1\nthunks: []\n"
+             "scenario: '1'\ndevices: 1\nthunks: [sync: {}]\n"
              "params: {a: 1e6, b: 1_000, c: 64 MiB, d: 1.5KB, e: 0x10, f: 010, g: +7, h: .5,\n"
              "  j: 1.1 us, k: TRUE, l: \"12\", m: 2.0E+3}\n");
   shell_expecting(0, "rehearse run numbers.yaml");

@@ -7,7 +7,7 @@ static void record(const char *options, const char *buffer, const char *thunks) 
   shell_expecting(0,
                   "echo '{scenario: 1, devices: 2, buffers: {x: {%s}}, thunks: [%s]}' >x.yaml"
                   " && rehearse run x.yaml --tag %s",
-                  buffer, thunks, options);
+                  buffer, *thunks ? thunks : "sync: {}", options);
 }
 
 static reply compare(int status) {
@@ -50,8 +50,8 @@ static void rounding_explains_nothing_between_two_runs_of_the_same_arithmetic(vo
 
 static void a_buffer_that_one_run_lacks_is_a_difference(void **state) {
   record("a", "count: 1, init: 1", "");
-  shell_expecting(
-      0, "echo '{scenario: 1, devices: 2, thunks: []}' >x.yaml && rehearse run x.yaml --tag b");
+  shell_expecting(0, "echo '{scenario: 1, devices: 2, thunks: [sync: {}]}' >x.yaml && rehearse run "
+                     "x.yaml --tag b");
   assert_lines(compare(1), "{'values': 'x on device 0 is 1 x f32 against absent'}");
 }
 
@@ -123,7 +123,7 @@ static void a_wiped_block_of_a_large_sum_is_found(void **state) {
 // The simulator comes first and holds no values, so it is no reference for them.
 static void the_runs_of_one_command_are_compared_in_full(void **state) {
   write_file("x.yaml",
-             "scenario: 1\ndevices: 2\nbuffers: {x: {type: f64, " LARGE "}}\nthunks: []\n");
+             "scenario: 1\ndevices: 2\nbuffers: {x: {type: f64, " LARGE "}}\nthunks: [sync: {}]\n");
   assert_lines(shell_expecting(0, "rehearse run x.yaml --backend sim,mock,lookalike --json"),
                "{}, {'values_agree': null}, {'comparison': 'passed',"
                " 'values': 'bit for bit, with the run on mock as A'}");
