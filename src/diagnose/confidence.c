@@ -37,6 +37,10 @@ static bool is_fresh(const rh_trace_rank *rank) {
   return rank->is_fresh;
 }
 
+static bool breaks_off(const rh_trace_rank *rank) {
+  return rank->breaks_off;
+}
+
 static bool has_rank(const rh_trace *trace, bool (*holds)(const rh_trace_rank *rank)) {
   for (uint32_t i = 0; i < trace->rank_count; i++)
     if (holds(&trace->ranks[i]))
@@ -149,14 +153,28 @@ static bool have_culprits_made_no_call(const rh_diagnosis *d) {
   return true;
 }
 
+// A log that is cut at a line's end looks whole. Only the other logs can show that, by what their
+// ranks could not have done without its rank: end a call, make a communicator, or get far ahead.
+static bool have_others_gone_on(const rh_diagnosis *d) {
+  for (size_t i = 0; !d->missing.count && i < d->trace->matches.count; i++) {
+    const rh_trace_match *match = d->trace->matches.items[i];
+    if (match->group->unnamed && match->usual->variant != RH_CALL_INIT)
+      return true;
+  }
+  return count_culprits(d, is_stale) || !rh_do_hosts_stop_soon(&d->run);
+}
+
 static const char *doubt_without_timeout(const rh_diagnosis *d) {
   const rh_trace *trace = d->trace;
   if (trace->source->is_sparse)
     return "no call timed out, so the job may have gone on";
   if (!trace->source->has_completion && d->cause == RH_CAUSE_ABSENT && stops_at_many_calls(trace))
     return "the logs stop at many different calls, as when a running job is ended";
-  if (trace->is_cut && d->cause == RH_CAUSE_ABSENT && d->culprits.count > 1)
+  if (d->cause == RH_CAUSE_ABSENT &&
+      ((trace->is_cut && d->culprits.count > 1) || count_culprits(d, breaks_off)))
     return "a log breaks off in the middle of a line";
+  if (!trace->source->has_completion && d->cause == RH_CAUSE_ABSENT && have_others_gone_on(d))
+    return "the other ranks went on, so a suspect's log may lack its end";
   if (d->cause != RH_CAUSE_CYCLE && have_culprits_made_no_call(d) && do_waiters_share_a_log(d))
     return "no call timed out, and the log may stop before the other ranks' first calls";
   if (trace->is_partial)
@@ -228,6 +246,20 @@ static bool is_culprit_call_lost(const rh_diagnosis *d) {
   return false;
 }
 
+// The watchdog numbers messages apart from collectives. If the line that names a rank's call is
+// lost, and no other rank is in a call of that number, its counts may be of either.
+static bool may_count_messages(const rh_diagnosis *d) {
+  RH_EACH_FACT(fact, d->trace) {
+    if (fact->kind != RH_FACT_ISSUED || fact->has_call || fact->rank == RH_NONE ||
+        d->trace->ranks[fact->rank].has_timed_out)
+      continue;
+    const rh_trace_event *call = rh_unfinished_call(d->trace, fact->rank);
+    if (call && call->group->present > 1 && d->fronts[call->match->index].ranks == 1)
+      return true;
+  }
+  return false;
+}
+
 // Whether another source counts more calls of a culprit's than its log reaches.
 static bool is_culprit_log_short(const rh_diagnosis *d) {
   for (size_t i = 0; i < d->culprits.count; i++) {
@@ -286,6 +318,9 @@ static const char *doubt_of_record(const rh_diagnosis *d) {
     return "several ranks are behind, and some may only be waiting for another";
   if (trace->source->is_sparse && is_by_absence && d->culprits.count > 1 && is_culprit_call_lost(d))
     return "the line that names a suspect's call is lost, so the calls may differ";
+  if (trace->source->is_sparse &&
+      (d->cause == RH_CAUSE_ABSENT || d->cause == RH_CAUSE_UNFINISHED) && may_count_messages(d))
+    return "the line that names a rank's call is lost, so its number may be that of a message";
   return NULL;
 }
 

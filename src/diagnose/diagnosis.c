@@ -189,7 +189,7 @@ static rh_status blame_cycle(rh_diagnosis *d, bool *has_evidence) {
   return RH_OK;
 }
 
-// With no majority, those who changed their call are to blame, or else all.
+// With no majority, those who changed their call are to blame, if they are on one side only.
 static rh_status blame_mismatch(rh_diagnosis *d) {
   const rh_trace_rank *rank = &d->trace->ranks[d->culprits.items[0].value];
   for (size_t i = 0; !d->mismatch && i < rank->events.count; i++)
@@ -212,16 +212,23 @@ static rh_status blame_mismatch(rh_diagnosis *d) {
       RH_TRY(add_rank(d, &odd, call->rank));
   }
   const bool has_majority = 2 * odd.count < all.count;
+  bool has_usual_changed = false, has_odd_changed = false;
   for (const rh_trace_event *call = d->mismatch->calls; !has_majority && call;
-       call = call->next_in_match)
-    if (rh_breaks_pattern(d->trace, call, true))
-      RH_TRY(add_rank(d, &off_pattern, call->rank));
-  d->culprits = has_majority ? odd : off_pattern.count ? off_pattern : all;
+       call = call->next_in_match) {
+    if (call->signature->variant == RH_CALL_UNKNOWN || !rh_breaks_pattern(d->trace, call, true))
+      continue;
+    const bool is_usual = rh_call_signatures_agree(call->signature, d->mismatch->usual);
+    has_usual_changed |= is_usual;
+    has_odd_changed |= !is_usual;
+    RH_TRY(add_rank(d, &off_pattern, call->rank));
+  }
+  d->is_tied = !has_majority && has_usual_changed == has_odd_changed;
+  d->culprits = has_majority ? odd : d->is_tied ? all : off_pattern;
   rh_device_set_sort(&d->culprits);
   return RH_OK;
 }
 
-static bool stops_soon(const rh_dry_run *run) {
+bool rh_do_hosts_stop_soon(const rh_dry_run *run) {
   for (uint32_t i = 0; i < run->trace->rank_count; i++) {
     const rh_trace_rank *rank = &run->trace->ranks[i];
     const rh_trace_event *call = rh_dry_run_stuck_call(run, i);
@@ -237,7 +244,7 @@ static bool stops_soon(const rh_dry_run *run) {
 static rh_status try_serial(rh_diagnosis *d) {
   bool has_evidence = false;
   RH_TRY(rh_dry_run_unsettled(&d->run, (rh_interpretation){.is_serial = true}));
-  RH_TRY(consult_engine(d, (rh_interpretation){.is_serial = stops_soon(&d->run)}));
+  RH_TRY(consult_engine(d, (rh_interpretation){.is_serial = rh_do_hosts_stop_soon(&d->run)}));
   if (d->cause == RH_CAUSE_CYCLE)
     RH_TRY(blame_cycle(d, &has_evidence));
   if (d->cause == RH_CAUSE_CYCLE && !has_evidence && !d->trace->has_timeout)

@@ -22,6 +22,7 @@ typedef struct rh_diagnosis {
   rh_trace_site site;             // where the engine found it
   uint32_t line;                  // of that site, once the reproducer is written
   const rh_trace_match *mismatch; // for that cause
+  bool is_tied;                   // nothing shows which side of it is wrong, so `culprits` has all
   const rh_fact *reported;        // the first error, or the report that a rank does not answer
   rh_device_set culprits;   // none if no rank differs from the rest, or the one at fault is unknown
   rh_device_set waiting;    // the others that are stuck
@@ -51,6 +52,14 @@ const rh_trace_event *rh_unfinished_call(const rh_trace *trace, uint32_t rank);
 
 // Returns the first call of the rank's that others have finished and it has not, or NULL.
 const rh_trace_event *rh_lagging_call(const rh_trace *trace, uint32_t rank);
+
+// Whether no rank's host got further past the call that it is stuck in than a launch queue allows.
+bool rh_do_hosts_stop_soon(const rh_dry_run *run);
+
+// Whether the job hung of a mismatch for which no rank can be blamed.
+static inline bool rh_is_tied_hang(const rh_diagnosis *d) {
+  return d->verdict == RH_TRACE_HANG && d->cause == RH_CAUSE_MISMATCH && d->is_tied;
+}
 
 bool rh_ranks_have(const rh_device_set *ranks, uint32_t rank);
 

@@ -57,6 +57,15 @@ static rh_status load(rh_arena *arena, const rh_diagnose_options *options, rh_tr
   return RH_OK;
 }
 
+// The sides of a tie are stuck, and are not shown to be at fault.
+static rh_status list_culprits_as_waiting(rh_diagnosis *d) {
+  for (size_t i = 0; i < d->culprits.count; i++)
+    RH_TRY(RH_PUSH(d->trace->arena, d->waiting, d->culprits.items[i]));
+  rh_device_set_sort(&d->waiting);
+  d->culprits.count = 0;
+  return RH_OK;
+}
+
 static rh_status diagnose(const rh_diagnose_options *options, owned_report *owned) {
   rh_trace *trace = &owned->trace;
   rh_diagnosis d;
@@ -65,6 +74,8 @@ static rh_status diagnose(const rh_diagnose_options *options, owned_report *owne
   RH_TRY(rh_diagnose_job(trace, &d));
   trace = d.trace;
   RH_TRY(rh_diagnosis_message_write(&d, &message));
+  if (rh_is_tied_hang(&d))
+    RH_TRY(list_culprits_as_waiting(&d));
   const char *scenario = NULL;
   if (options->wants_scenario && trace->matches.count)
     RH_TRY(d.is_reproducible ? rh_diagnosis_write_reproducer(&d, &scenario)

@@ -179,7 +179,9 @@ static rh_status add_hosts(writer *w) {
     rh_append(&w->text, "\n  culprit: a process on %s", rh_one_line(reported->host).text);
     return RH_PUSH(w->trace->arena, *hosts, reported->host);
   }
-  if (!culprits->count)
+  if (rh_is_tied_hang(w->diagnosis))
+    rh_append(&w->text, "\n  no side has a majority, and nothing shows which is wrong");
+  if (!culprits->count || rh_is_tied_hang(w->diagnosis))
     return RH_OK;
   rh_append(&w->text, "\n  %s%s: %s", w->diagnosis->doubt ? "suspect" : "culprit",
             rh_plural(culprits->count), rh_format_ranks(culprits).text);

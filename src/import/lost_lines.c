@@ -12,7 +12,8 @@ bool rh_stands_for_lines(const char *line) {
 }
 
 // JSON and a progress bar have no line end, and a message that was pasted may lack it.
-static bool breaks_off_in(const char *last_line) {
+bool rh_breaks_off(const char *text) {
+  const char *end = strrchr(text, '\n'), *last_line = end ? end + 1 : text;
   return *last_line && !strpbrk(last_line, "\r}") && !strstr(last_line, "timing out.") &&
          !strstr(last_line, "last completed");
 }
@@ -22,5 +23,5 @@ bool rh_has_lost_lines(const char *text) {
   for (const char *end; (end = strchr(line, '\n')); line = end + 1)
     if (rh_stands_for_lines(line))
       return true;
-  return breaks_off_in(line) || strstr(text, "x across cluster]");
+  return rh_breaks_off(line) || strstr(text, "x across cluster]");
 }

@@ -7,6 +7,9 @@
 // People mark the lines that they leave out with "...", or with "[... 900 lines ...]".
 bool rh_stands_for_lines(const char *line);
 
+// Whether the text ends inside a line.
+bool rh_breaks_off(const char *text);
+
 // Whether the text has such a mark, has lines that Ray deduplicated, or breaks off inside a line.
 bool rh_has_lost_lines(const char *text);
 

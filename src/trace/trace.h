@@ -65,6 +65,7 @@ typedef struct rh_trace_rank {
   bool has_timed_out;
   bool has_gap;         // its record lacks calls at its start or in its middle
   bool is_cut;          // or at its end
+  bool breaks_off;      // its own log ends inside a line, which may only be its program's way
   bool is_interleaved;  // its calls alternate with other ranks' in one file
   bool has_only_active; // its dump leaves out the calls that had finished
   bool is_behind;       // its own count shows that it never issued a call that others are in

@@ -109,7 +109,8 @@ static void a_message_that_lost_a_part_blames_no_other_rank(void **state) {
 }
 
 static void one_fingerprint_tells_of_two_ranks(void **state) {
-  assert_verdict("tail -n 1", "fingerprint/shape", HANG("mismatch", "0, 2"));
+  assert_verdict("tail -n 1", "fingerprint/shape", 1,
+                 "{'verdict': 'hang', 'cause': 'mismatch', 'culprits': [], 'waiting': [0, 2]}");
   // The other may be any rank above this one, if their group is not of all ranks.
   assert_verdict("head -n 1", "fingerprint/shape", UNSURE("0, 2"));
 }

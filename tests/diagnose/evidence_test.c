@@ -76,6 +76,17 @@ static void counts_tell_a_late_rank_from_one_that_waits_elsewhere(void **state) 
   assert_diagnosis(3, "{'culprits': []}", NULL);
 }
 
+static void the_number_of_a_call_of_unknown_kind_shows_nobody_to_be_behind(void **state) {
+  for (int number = 5; number <= 15; number += 10) {
+    start_job();
+    time_out(1, 0, 1, 2, number);
+    time_out(0, 0, 0, 2, 10);
+    assert_diagnosis(1, number < 10 ? "{'culprits': [1]}" : "{'culprits': [0]}", NULL);
+    shell_expecting(0, "sed -i 1d job/console.txt");
+    assert_diagnosis(3, "{'verdict': 'inconclusive'}", NULL);
+  }
+}
+
 static void the_first_error_is_the_cause_and_later_ones_are_not(void **state) {
   start_job();
   raise_error(2, "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.00 GiB");
@@ -162,6 +173,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       shell_test(one_silent_rank_is_a_culprit_and_several_are_suspects),
       shell_test(counts_tell_a_late_rank_from_one_that_waits_elsewhere),
+      shell_test(the_number_of_a_call_of_unknown_kind_shows_nobody_to_be_behind),
       shell_test(the_first_error_is_the_cause_and_later_ones_are_not),
       shell_test(matching_logs_with_a_network_error_are_a_failure),
       shell_test(files_that_contradict_each_other_decide_nothing),

@@ -121,6 +121,9 @@ static void a_cut_never_gets_a_rank_blamed(void **state) {
   }
   write_job("6656");
   assert_after("sed -i 2d *.log && sed -i 2d 1.log", 3, "{'cause': 'absent', 'culprits': [2]}");
+  write_job("6656");
+  assert_after("printf 'step 5 lo' >>2.log", 3, "{'cause': 'absent', 'culprits': [2]}");
+  assert_after("echo " TIMEOUT " >out", 1, RANK_2_IS_ABSENT);
   // With two members unknown, nothing says which of them the log with no init is of.
   write_job("66-6");
   assert_after("sed -i 1,2d 1.log && echo " TIMEOUT " >out", 3, INCONCLUSIVE);

@@ -75,9 +75,8 @@ static setup choose_setup(trial *t, const source *from, const job *program) {
 
 // Whether the files may be such that nothing tells the innocent rank from the culprit.
 static bool is_alike(const job *j, const rh_hang_report *report, int rank, uint32_t deleted) {
-  // Two ranks disagree, and neither is in a majority.
   if (report->cause == RH_CAUSE_MISMATCH)
-    return report->culprits.count == 2;
+    return false;
   // Both are on a cycle, which may be another than the mock's if the files lack ranks or streams'
   // waits.
   if (report->cause == RH_CAUSE_CYCLE)
@@ -105,6 +104,9 @@ static grade grade_of(const job *j, const setup *s, const rh_hang_report *report
     return report->verdict == RH_TRACE_HEALTHY && !j->fault ? RIGHT : WRONG;
   if (report->verdict != RH_TRACE_HANG && j->fault < RAISES)
     return WRONG;
+  // The sides of a tie are listed as waiting.
+  if (report->cause == RH_CAUSE_MISMATCH && report->culprits.count == 0)
+    return are_all_in(report->waiting, ~(1U << j->culprit)) ? WRONG : NARROWED;
   // The job did fail, and nobody is blamed.
   if (report->culprits.count == 0)
     return NARROWED;
@@ -205,9 +207,9 @@ static void no_verdict_is_wrong_and_many_are_conclusive(void **state) {
 
 // Each of these has a kind of damage that is too rare for the first seeds.
 static void no_verdict_on_rare_damage_is_wrong(void **state) {
-  static const uint64_t seeds[] = {56463,  71223,  76881,  86320,  100484, 107940,
-                                   108704, 117423, 118984, 119392, 303128, 306623,
-                                   406919, 505503, 600591, 603240, 708239, 709423};
+  static const uint64_t seeds[] = {56463,  71223,  76881,  86320,  100484, 107940, 108704,
+                                   117423, 118984, 119392, 303128, 306623, 406919, 505503,
+                                   600591, 603240, 708239, 709423, 800159, 802552, 804516};
   tally all = {0};
   for (size_t i = 0; i < RH_LENGTH(seeds); i++)
     run_trial(seeds[i], diagnose_job, &all);

@@ -182,7 +182,37 @@ static void sends_and_receives_are_grouped_where_they_must_have_been(void **stat
   log_four(27, START, END, END, "Rr9", "");
   assert_diagnosis(1, "{'cause': 'absent', 'culprits': [3]}", "deadlock");
   log_four(27, START, "", "", "Rr9", "Sr8");
+  assert_diagnosis(1, "{'cause': 'mismatch', 'culprits': [], 'waiting': [2, 3]}", "mismatch");
+}
+
+static void a_mismatch_with_no_majority_blames_only_a_side_that_alone_changed(void **state) {
+#define NOBODY                                                                               \
+  "{'verdict': 'hang', 'culprits': [], 'hosts': [], 'findings': [{'devices': [0, 1, 2, 3], " \
+  "'culprits': []}]}"
+  log_four(27, START "Ar8 Gc16 ", "Aw1", "Aw1", "Aw2", "Aw2");
   assert_diagnosis(1, "{'cause': 'mismatch', 'culprits': [2, 3]}", "mismatch");
+  log_four(27, START "Ar8 Gc16 ", "Aw3", "Aw3", "Aw2", "Aw2");
+  assert_diagnosis(1, NOBODY, NULL);
+  log_four(27, "iw ", "Aw1", "Aw1", "Aw2", "Aw2");
+  assert_diagnosis(1, NOBODY, NULL);
+  assert_contains(screen(1), "nothing shows which is wrong\n  ranks ");
+  assert_null(strstr(shell_expecting(0, "rehearse show").out, "culprit"));
+  assert_lines(shell_expecting(0, "rehearse show --json"), "{'findings': [{'culprits': []}]}");
+}
+
+static void a_rank_is_not_absent_if_the_others_went_on_as_only_it_allows(void **state) {
+#define SUSPECT "{'verdict': 'inconclusive', 'culprits': [2]}"
+  log_four(27, "iw Aw1 ", "Aw1", "Aw1", "", "Aw1");
+  assert_diagnosis(1, "{'culprits': [2]}", NULL);
+  shell_expecting(0, "cd job; for f in a b d; do yes \"$(tail -n 1 $f.log)\" | head -n 1100 >more;"
+                     " cat more >>$f.log; done; rm more");
+  assert_diagnosis(3, SUSPECT, NULL);
+  log_four(27, "iw Aw1 ", "Aw1 ir Ar8", "Aw1 ir Ar8", "", "Aw1 ir Ar8");
+  assert_diagnosis(3, SUSPECT, NULL);
+  log_four(27, "iw ir Aw1 ", "Aw1 dw", "Aw1 dw", "", "Aw1 dw Ar8");
+  assert_diagnosis(3, SUSPECT, NULL);
+  log_four(27, "iw ir Aw1 ", "Aw1 Aw2 Ar8", "Aw1 Aw2 Ar8", "", "Aw1 dw Ar8");
+  assert_diagnosis(3, SUSPECT, NULL);
 }
 
 static void an_address_may_be_used_again(void **state) {
@@ -261,6 +291,8 @@ int main(void) {
       shell_test(cycles_and_mismatches_cross_communicators),
       shell_test(opposite_orders_on_two_streams_hang_only_with_evidence),
       shell_test(sends_and_receives_are_grouped_where_they_must_have_been),
+      shell_test(a_mismatch_with_no_majority_blames_only_a_side_that_alone_changed),
+      shell_test(a_rank_is_not_absent_if_the_others_went_on_as_only_it_allows),
       shell_test(an_address_may_be_used_again),
       shell_test(thin_logs_are_inconclusive),
       shell_test(lost_lines_never_set_calls_against_the_wrong_ones),

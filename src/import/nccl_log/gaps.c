@@ -80,6 +80,7 @@ rh_status rh_logs_report_gaps(rh_logs *logs) {
     rh_log_process *process = handle->process;
     process->is_damaged |= process->is_cut || process->is_deduplicated || logs->is_unsure;
     trace->ranks[handle->gpu->rank].is_damaged |= process->is_damaged;
+    trace->ranks[handle->gpu->rank].breaks_off |= process->breaks_off;
     has_gaps |= handle->communicator && handle->communicator->is_numbered_by_op_count;
     is_deduplicated |= process->is_deduplicated;
     trace->is_cut |= process->is_cut;

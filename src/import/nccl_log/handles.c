@@ -158,6 +158,8 @@ static rh_status follow_call(follower *f, rh_log_handle *handle, const rh_log_re
           f,
           &(rh_log_line){RH_LOG_CALL, record->communicator, record->size, .device = record->device},
           &handle));
+    // No call precedes the end of an init, so that line is lost, and calls may be lost with it.
+    f->is_after_gap |= handle->awaits_complete && !handle->counts.calls;
     count_call(f, handle, record);
     handle->piece = f->piece;
     handle->is_complete = true;
@@ -208,6 +210,7 @@ static rh_status follow_piece(follower *f, const rh_log_piece *piece) {
     return RH_OK;
   process->is_deduplicated |= file->is_deduplicated;
   process->is_damaged |= file->has_lost_calls;
+  process->breaks_off = file->breaks_off && file->pieces.count == 1;
   process->is_cut = file->is_cut || file->last_gap > piece->last_line;
   return RH_OK;
 }

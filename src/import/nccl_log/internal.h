@@ -18,6 +18,7 @@ typedef struct rh_log_process {
   bool is_damaged; // its calls may be matched wrongly
   bool is_deduplicated;
   bool is_cut;              // at its end
+  bool breaks_off;          // a file of its own ends in the middle of any line
   size_t first_call;        // among the calls of the logs
   size_t gap_end;           // one more than the index of its first call after its last gap, or 0
   uint64_t splits_declined; // since its last split

@@ -237,5 +237,6 @@ rh_status rh_log_read(rh_logs *logs, const rh_source *source) {
     r.sorter.line += *end == '\n';
     r.line = end + (*end != '\0');
   }
+  r.sorter.file->breaks_off = rh_breaks_off(source->text);
   return RH_OK;
 }

@@ -27,6 +27,7 @@ typedef struct rh_log_file {
   bool is_deduplicated; // by Ray, which keeps one of several lines that look alike
   bool has_lost_calls;  // whose process is unknown
   bool is_cut;          // it ends in the middle of one of NCCL's lines
+  bool breaks_off;      // or of any line
   uint32_t last_gap;    // the last line that stands for others, or 0
 } rh_log_file;
 
