@@ -1,6 +1,6 @@
 // `check`, and replaying what it finds.
+#include "support/database.h"
 #include "support/json_match.h"
-#include "support/shell.h"
 
 #define HEAD                                        \
   "scenario: 1\nparams: {gpus: 2}\ndevices: gpus\n" \
@@ -93,6 +93,8 @@ static void an_unfinished_search_is_never_clean(void **state) {
 static void a_hang_under_a_harsher_assumption_is_a_warning(void **state) {
   write_file("s.yaml", MAY_HANG);
   assert_contains(shell_expecting(0, "rehearse check s.yaml").out, "warning: deadlock");
+  alter(DATABASE, "DELETE FROM runs WHERE passed");
+  assert_answer("SELECT count(*), (SELECT count(*) FROM findings) FROM runs", "0,0");
   assert_lines(shell_expecting(0, "rehearse check s.yaml --json"),
                "{'verdict': 'clean', 'findings': [], 'passed': true,"
                " 'warnings': [{'outcome': 'deadlock', 'passed': false}]}");

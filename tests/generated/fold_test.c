@@ -541,11 +541,28 @@ static void a_race_on_one_device_is_found(void **state) {
   assert_int_equal(counts.failed, 1);
 }
 
-static void a_sample_of_ops_is_of_the_same_devices(void **state) {
-  assert_int_equal(
-      classes_of(STEP("- repeat: {times: 320, do: [compute: {time: (device % 2 + 1) * 1us}, "
-                      "all_reduce: {clique: tensor, in: x}]}")),
-      2);
+static void a_sample_has_all_ops_of_one_device_of_each_class(void **state) {
+  const loaded l = load(STEP("- repeat: {times: 320, do: [compute: {time: (device % 2 + 1) * 1us}, "
+                             "all_reduce: {clique: tensor, in: x}]}"));
+  rh_result *all;
+  assert_ok(rh_run(l.job, l.backend, &(rh_cluster_options){.no_fold = true, .record_all = true},
+                   NULL, &all));
+  size_t kept = 0;
+  for (size_t i = 0; i < all->ops.count; i++)
+    if (all->ops.items[i].device.value < 2)
+      all->ops.items[kept++] = all->ops.items[i];
+  all->ops.count = kept;
+  for (int way = 0; way < 2; way++) {
+    rh_result *folded;
+    ((rh_virtual_backend *)l.backend)->avoids_plan = way;
+    assert_ok(rh_run(l.job, l.backend, NULL, NULL, &folded));
+    assert_true(folded->classes == 2 && folded->op_total > RH_OP_ROWS);
+    assert_int_equal(folded->op_total, all->op_total);
+    assert_int_equal(digest_of_ops(folded), digest_of_ops(all));
+    rh_result_destroy(folded);
+  }
+  rh_result_destroy(all);
+  unload(l);
 }
 
 static void a_run_that_skips_its_ops_has_the_same_totals(void **state) {
@@ -575,7 +592,7 @@ int main(void) {
       cmocka_unit_test(what_differs_by_device_is_not_folded),
       cmocka_unit_test(a_race_on_one_device_is_found),
       cmocka_unit_test(a_run_that_skips_its_ops_has_the_same_totals),
-      cmocka_unit_test(a_sample_of_ops_is_of_the_same_devices),
+      cmocka_unit_test(a_sample_has_all_ops_of_one_device_of_each_class),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
