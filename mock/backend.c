@@ -81,18 +81,18 @@ static rh_status open_backend(rh_backend *backend, const rh_backend_setup *setup
   return status;
 }
 
-static rh_status run_plan(rh_backend *backend, const rh_job *job, const rh_fold *fold,
-                          const rh_backend_setup *setup, const rh_run_options *options) {
+static rh_status run_compiled(rh_backend *backend, const rh_job *job, const rh_fold *fold,
+                              const rh_backend_setup *setup, const rh_run_options *options) {
   rh_virtual_backend *own = (rh_virtual_backend *)backend;
   rh_engine *engine = &own->engine;
-  if (own->avoids_plan || own->run.is_open)
-    return RH_FAIL(RH_UNIMPLEMENTED, "the backend makes no plan");
+  if (own->avoids_compiling || own->run.is_open)
+    return RH_FAIL(RH_UNIMPLEMENTED, "the backend compiles no job");
   bind_job(backend, job, NULL, fold);
   rh_status status = rh_engine_open(engine, setup, job->assumptions);
   engine->state.fold = fold;
   if (!rh_failed(status))
-    status = engine->model.run_plan(engine, job, options);
-  own->plan_count += !rh_failed(status);
+    status = engine->model.run_compiled(engine, job, options);
+  own->compiled_count += !rh_failed(status);
   close_backend(backend);
   return status;
 }
@@ -284,9 +284,9 @@ rh_status rh_virtual_backend_create(rh_context *context, const rh_timing_model *
         rh_registry_add(context, model->name, "stub", STUB_PRIORITY, rh_collectives_stub(context));
   if (!rh_failed(status))
     status = rh_registry_add_extension(
-        context,
-        (rh_backend_extension){&engine->backend, .is_virtual = true, &rh_virtual_host_observer,
-                               bind_job, color, .run_plan = model->run_plan ? run_plan : NULL});
+        context, (rh_backend_extension){&engine->backend, .is_virtual = true,
+                                        &rh_virtual_host_observer, bind_job, color,
+                                        .run_compiled = model->run_compiled ? run_compiled : NULL});
   if (rh_failed(status))
     destroy(&engine->backend);
   else

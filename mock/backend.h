@@ -35,8 +35,8 @@ typedef struct rh_virtual_backend {
   uint64_t large_buffer_count;
   uint32_t fixed_window;   // lets a test choose the throttle's windows, unless it is 0
   uint64_t throttle_count; // of hosts that were throttled, in all runs that have been closed
-  bool avoids_plan;        // lets a test run on the engine what a plan would take
-  uint64_t plan_count;     // of runs that a plan has completed
+  bool avoids_compiling;   // lets a test run on the engine what a compiled job would take
+  uint64_t compiled_count; // of runs that a compiled job has completed
 } rh_virtual_backend;
 
 // Registers its collectives, and the stub, under the model's name.

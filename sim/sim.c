@@ -4,10 +4,10 @@
 
 #include "base/units.h"
 #include "mock/backend.h"
+#include "sim/compiled/simulate.h"
 #include "sim/model/breakdown.h"
 #include "sim/model/link_classes.h"
 #include "sim/model/link_load.h"
-#include "sim/plan/simulate.h"
 
 static rh_nanoseconds launch_time(const rh_engine *engine, const rh_call *launch) {
   uint64_t messages = 0;
@@ -129,7 +129,7 @@ rh_status rh_sim_create(rh_context *context, const rh_machine *machine, rh_backe
                                  .begin_kernel = begin_kernel,
                                  .begin_transfer = begin_transfer,
                                  .share_memory = share_memory,
-                                 .run_plan = rh_plan_simulate,
+                                 .run_compiled = rh_compiled_simulate,
                                  .color = rh_color_by_links};
   return rh_virtual_backend_create(context, &model, backend);
 }

@@ -30,7 +30,7 @@ file(GLOB generator_sources CONFIGURE_DEPENDS generated/*.c)
 list(FILTER generator_sources EXCLUDE REGEX "_test\\.c$")
 add_library(test_generator STATIC ${generator_sources})
 target_link_libraries(test_generator PUBLIC test_support)
-foreach(name plan programs races reduction regressions sim_time teardown wrong_programs)
+foreach(name compiled programs races reduction regressions sim_time teardown wrong_programs)
   target_link_libraries(generated_${name}_test PRIVATE test_generator)
 endforeach()
 

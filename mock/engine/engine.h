@@ -226,7 +226,7 @@ typedef struct rh_timing_model {
   bool (*share_memory)(const rh_engine *engine, const rh_device_list *devices);
 
   // Runs a job with no hosts or queues on an open engine, or fails if it cannot. It may be NULL.
-  rh_status (*run_plan)(rh_engine *engine, const rh_job *job, const rh_run_options *options);
+  rh_status (*run_compiled)(rh_engine *engine, const rh_job *job, const rh_run_options *options);
 
   // Tells apart the devices that the model would treat differently, before a folded run. May be
   // NULL.

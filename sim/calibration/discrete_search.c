@@ -242,13 +242,13 @@ static double least_traffic(const rh_measurement *row, const rh_layout *layout) 
 
 // Takes the second fastest row, in case the fastest is wrong.
 static rh_status find_least_bandwidth(search *s, rh_arena *arena, const rh_measurements *rows) {
-  rh_row_plan *plans;
+  rh_row_tuning *tunings;
   double fastest[2] = {0};
-  RH_TRY(RH_NEW(arena, plans, rows->count));
-  rh_lay_out_rows(s->base, rows, plans);
+  RH_TRY(RH_NEW(arena, tunings, rows->count));
+  rh_lay_out_rows(s->base, rows, tunings);
   for (size_t i = 0; i < rows->count; i++) {
     const rh_measurement *row = &rows->items[i];
-    const rh_layout *layout = &plans[i].layout;
+    const rh_layout *layout = &tunings[i].layout;
     s->spans_network |= layout->domains > 1;
     if (layout->domains == 1 || row->collective.bytes < RH_LARGE_BYTES / 4)
       continue;

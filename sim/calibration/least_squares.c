@@ -33,7 +33,7 @@ struct rh_fitter {
   const rh_measurements *rows;
   const rh_machine *prior;
   double tolerance;
-  rh_row_plan *plans;
+  rh_row_tuning *tunings;
   double *times;
   double *weights;
   double *jacobian; // d log(time) / d log(parameter), by free parameter and then by row
@@ -50,7 +50,7 @@ rh_status rh_fitter_create(rh_arena *arena, const rh_measurements *rows, rh_fitt
   rh_fitter *f;
   RH_TRY(RH_NEW(arena, f, 1));
   f->rows = rows;
-  RH_TRY(RH_NEW(arena, f->plans, rows->count));
+  RH_TRY(RH_NEW(arena, f->tunings, rows->count));
   RH_TRY(RH_NEW(arena, f->times, rows->count));
   RH_TRY(RH_NEW(arena, f->weights, rows->count));
   RH_TRY(RH_NEW(arena, f->jacobian, rows->count * RH_MAX_PARAMETERS));
@@ -86,11 +86,11 @@ static double residual(const rh_fitter *f, size_t row) {
   return log(f->times[row] / f->rows->items[row].time) / f->tolerance;
 }
 
-// Leaves the machine's plans and times in the fitter.
+// Leaves the machine's tunings and times in the fitter.
 static double loss_of(rh_fitter *f, const rh_machine *machine) {
   double loss = 0;
-  rh_plan_rows(machine, f->rows, f->plans);
-  rh_time_rows(machine, f->rows, f->plans, f->times);
+  rh_tune_rows(machine, f->rows, f->tunings);
+  rh_time_rows(machine, f->rows, f->tunings, f->times);
   for (size_t row = 0; row < f->rows->count; row++)
     loss += ROW_WEIGHT * log1p(pow(residual(f, row), 2));
   for (const rh_parameter *parameter = rh_parameters; parameter->key; parameter++)
@@ -99,8 +99,8 @@ static double loss_of(rh_fitter *f, const rh_machine *machine) {
   return loss;
 }
 
-// The plans stay as they are, since a switch of plan has no slope. Drops the parameters that no row
-// depends on and that are at their priors.
+// The tunings stay as they are, since a switch of tuning has no slope. Drops the parameters that no
+// row depends on and that are at their priors.
 static void compute_jacobian(rh_fitter *f, const rh_machine *machine) {
   const size_t rows = f->rows->count;
   size_t kept = 0;
@@ -109,7 +109,7 @@ static void compute_jacobian(rh_fitter *f, const rh_machine *machine) {
     double *jacobian = &f->jacobian[kept * rows];
     bool matters = prior_distance(f, machine, f->free[i]) != 0;
     *rh_parameter_in(&perturbed, f->free[i]) *= 1 - DIFFERENCE_STEP;
-    rh_time_rows(&perturbed, f->rows, f->plans, jacobian);
+    rh_time_rows(&perturbed, f->rows, f->tunings, jacobian);
     for (size_t row = 0; row < rows; row++) {
       jacobian[row] = (1 - jacobian[row] / f->times[row]) / DIFFERENCE_STEP;
       matters |= fabs(jacobian[row]) > 1e-6;
@@ -206,9 +206,9 @@ double rh_fit(rh_fitter *f, const rh_machine *prior, double tolerance, int steps
   f->tolerance = tolerance;
   f->free_count = 0;
   f->has_local_rows = false;
-  rh_lay_out_rows(machine, f->rows, f->plans);
+  rh_lay_out_rows(machine, f->rows, f->tunings);
   for (size_t row = 0; row < f->rows->count; row++)
-    f->has_local_rows |= f->plans[row].layout.domains == 1;
+    f->has_local_rows |= f->tunings[row].layout.domains == 1;
   for (const rh_parameter *parameter = rh_parameters; parameter->key; parameter++)
     if (is_fitted(f, parameter))
       f->free[f->free_count++] = parameter;

@@ -5,32 +5,33 @@
 
 #include "sim/cost/collective_cost.h"
 
-void rh_lay_out_rows(const rh_machine *machine, const rh_measurements *rows, rh_row_plan *plans) {
+void rh_lay_out_rows(const rh_machine *machine, const rh_measurements *rows,
+                     rh_row_tuning *tunings) {
   rh_machine used = *machine;
   for (size_t i = 0; i < rows->count; i++) {
     const rh_measurement *row = &rows->items[i];
     used.gpus_per_node = fmax(machine->gpus_per_node, row->gpus_per_node);
     used.gpus_in_use = row->gpus_per_node;
-    plans[i].layout =
+    tunings[i].layout =
         i > 0 && row[-1].ranks == row->ranks && row[-1].gpus_per_node == row->gpus_per_node
-            ? plans[i - 1].layout
+            ? tunings[i - 1].layout
             : rh_layout_of(&used, NULL, row->ranks);
   }
 }
 
-static bool is_planned(const rh_measurement *row) {
+static bool is_tuned(const rh_measurement *row) {
   return row->ranks > 1 && row->collective.kind != RH_THUNK_SEND;
 }
 
-void rh_plan_rows(const rh_machine *machine, const rh_measurements *rows, rh_row_plan *plans) {
+void rh_tune_rows(const rh_machine *machine, const rh_measurements *rows, rh_row_tuning *tunings) {
   rh_machine used = *machine;
   for (size_t i = 0; i < rows->count; i++) {
     const rh_measurement *row = &rows->items[i];
     used.forced.algorithm =
         row->forced.algorithm ? row->forced.algorithm : machine->forced.algorithm;
     used.forced.protocol = row->forced.protocol ? row->forced.protocol : machine->forced.protocol;
-    if (is_planned(row))
-      plans[i].plan = rh_plan_collective(&used, &plans[i].layout, &row->collective);
+    if (is_tuned(row))
+      tunings[i].tuning = rh_tune_collective(&used, &tunings[i].layout, &row->collective);
   }
 }
 
@@ -39,11 +40,11 @@ static double whole_time(rh_transfer_cost cost) {
 }
 
 static rh_transfer_cost device_cost(const rh_machine *machine, const rh_measurement *row,
-                                    const rh_row_plan *row_plan) {
-  const rh_layout *layout = &row_plan->layout;
+                                    const rh_row_tuning *row_tuning) {
+  const rh_layout *layout = &row_tuning->layout;
   const double bytes = row->collective.bytes;
-  if (is_planned(row))
-    return rh_plan_cost(machine, layout, &row->collective, row_plan->plan);
+  if (is_tuned(row))
+    return rh_tuned_cost(machine, layout, &row->collective, row_tuning->tuning);
   if (row->collective.kind != RH_THUNK_SEND)
     return rh_collective_cost(machine, layout, &row->collective);
   if (row->ranks == 1)
@@ -62,23 +63,23 @@ static double host_time(rh_machine *used, const rh_measurement *row) {
   return rh_launch_cost(used, 2 * peers);
 }
 
-void rh_time_rows(const rh_machine *machine, const rh_measurements *rows, const rh_row_plan *plans,
-                  double *times) {
+void rh_time_rows(const rh_machine *machine, const rh_measurements *rows,
+                  const rh_row_tuning *tunings, double *times) {
   rh_machine used = *machine;
   for (size_t i = 0; i < rows->count; i++)
     times[i] = fmax(host_time(&used, &rows->items[i]),
-                    whole_time(device_cost(machine, &rows->items[i], &plans[i])));
+                    whole_time(device_cost(machine, &rows->items[i], &tunings[i])));
 }
 
 rh_row_prediction rh_predict_row(const rh_machine *machine, const rh_measurement *row) {
   rh_measurement copy = *row;
   const rh_measurements rows = {&copy, 1};
   rh_machine used = *machine;
-  rh_row_plan plan = {0};
-  rh_lay_out_rows(machine, &rows, &plan);
-  rh_plan_rows(machine, &rows, &plan);
-  const rh_transfer_cost cost = device_cost(machine, row, &plan);
-  const rh_transfer_shape shape = {row->collective.kind, &plan.layout, rh_wire_share(&cost)};
+  rh_row_tuning tuning = {0};
+  rh_lay_out_rows(machine, &rows, &tuning);
+  rh_tune_rows(machine, &rows, &tuning);
+  const rh_transfer_cost cost = device_cost(machine, row, &tuning);
+  const rh_transfer_shape shape = {row->collective.kind, &tuning.layout, rh_wire_share(&cost)};
   const rh_margins own = rh_transfer_margins(machine, shape);
   const double host = host_time(&used, row), device = whole_time(cost);
   return (rh_row_prediction){
@@ -89,12 +90,12 @@ rh_row_prediction rh_predict_row(const rh_machine *machine, const rh_measurement
 
 rh_status rh_predict(rh_arena *arena, const rh_machine *machine, const rh_measurements *rows,
                      double **times) {
-  rh_row_plan *plans;
-  RH_TRY(RH_NEW(arena, plans, rows->count + 1));
+  rh_row_tuning *tunings;
+  RH_TRY(RH_NEW(arena, tunings, rows->count + 1));
   RH_TRY(RH_NEW(arena, *times, rows->count + 1));
-  rh_lay_out_rows(machine, rows, plans);
-  rh_plan_rows(machine, rows, plans);
-  rh_time_rows(machine, rows, plans, *times);
+  rh_lay_out_rows(machine, rows, tunings);
+  rh_tune_rows(machine, rows, tunings);
+  rh_time_rows(machine, rows, tunings, *times);
   return RH_OK;
 }
 

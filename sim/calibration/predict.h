@@ -18,19 +18,20 @@ typedef struct rh_measurement {
 typedef RH_VECTOR(rh_measurement) rh_measurements;
 
 // The part of a prediction that is not a smooth function of the machine's parameters.
-typedef struct rh_row_plan {
+typedef struct rh_row_tuning {
   rh_layout layout;
-  rh_plan plan;
-} rh_row_plan;
+  rh_tuning tuning;
+} rh_row_tuning;
 
-// Each fills in one entry for every row. A plan needs its layout.
-void rh_lay_out_rows(const rh_machine *machine, const rh_measurements *rows, rh_row_plan *plans);
-void rh_plan_rows(const rh_machine *machine, const rh_measurements *rows, rh_row_plan *plans);
+// Each fills in one entry for every row. A tuning needs its layout.
+void rh_lay_out_rows(const rh_machine *machine, const rh_measurements *rows,
+                     rh_row_tuning *tunings);
+void rh_tune_rows(const rh_machine *machine, const rh_measurements *rows, rh_row_tuning *tunings);
 
 // nccl-tests enqueues its calls back to back, so each takes the longer of the host's time and the
 // device's.
-void rh_time_rows(const rh_machine *machine, const rh_measurements *rows, const rh_row_plan *plans,
-                  double *times);
+void rh_time_rows(const rh_machine *machine, const rh_measurements *rows,
+                  const rh_row_tuning *tunings, double *times);
 
 // Runs the three steps above. The times live in `arena`.
 rh_status rh_predict(rh_arena *arena, const rh_machine *machine, const rh_measurements *rows,

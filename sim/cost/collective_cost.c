@@ -25,7 +25,7 @@ typedef struct transfer {
   const rh_machine *machine;
   const rh_protocol_parameters *parameters;
   const struct format *format;
-  rh_plan plan;
+  rh_tuning tuning;
   rh_thunk_kind kind;
   double bytes, ranks, domains, max_ranks, nics;
   double intra_hop, intra_rate; // of one GPU
@@ -53,13 +53,13 @@ static double domain_rate(const rh_machine *machine, double ranks) {
 }
 
 static transfer transfer_of(const rh_machine *machine, const rh_layout *layout,
-                            const rh_collective_desc *collective, rh_plan plan) {
-  const rh_protocol_parameters *parameters = &machine->protocols[plan.method.protocol];
-  const struct format *format = &formats[plan.method.protocol];
+                            const rh_collective_desc *collective, rh_tuning tuning) {
+  const rh_protocol_parameters *parameters = &machine->protocols[tuning.method.protocol];
+  const struct format *format = &formats[tuning.method.protocol];
   return (transfer){machine,
                     parameters,
                     format,
-                    plan,
+                    tuning,
                     collective->kind,
                     collective->bytes,
                     layout->ranks,
@@ -98,11 +98,11 @@ static double inter_hop(const transfer *t, double chunk) {
 
 static double setup_time(const transfer *t) {
   return t->machine->latency + t->parameters->latency +
-         (t->plan.channels - 1) * t->machine->channel_time;
+         (t->tuning.channels - 1) * t->machine->channel_time;
 }
 
 static rh_transfer_cost cost_of(const transfer *t, double time, double wire_time) {
-  return (rh_transfer_cost){t->plan.method, fmax(time - wire_time, 0), wire_time,
+  return (rh_transfer_cost){t->tuning.method, fmax(time - wire_time, 0), wire_time,
                             t->format->inflation};
 }
 
@@ -118,12 +118,12 @@ static double ring_byte_time(const transfer *t) {
 // greatest of its hop latencies, its bytes' time and those messages' time.
 static rh_transfer_cost ring_cost(const transfer *t) {
   const rh_machine *machine = t->machine;
-  const bool is_simple = t->plan.method.protocol == RH_SIMPLE;
+  const bool is_simple = t->tuning.method.protocol == RH_SIMPLE;
   const double laps = rh_ring_laps(t->kind);
   const double steps = laps * (t->ranks - 1);
   const double crossings = laps * (t->domains - 1);
   const double block = t->bytes / t->ranks;
-  const double chunk = block / t->plan.channels;
+  const double chunk = block / t->tuning.channels;
   // Simple sends a chunk of four slots as two slices.
   const double slice = fmin(chunk, t->format->slot * (is_simple ? 2 : 1));
   const double ends = t->kind == RH_THUNK_ALL_REDUCE   ? machine->ring.all_reduce_ends
@@ -131,7 +131,7 @@ static rh_transfer_cost ring_cost(const transfer *t) {
                                                        : machine->ring.reduce_scatter_ends;
   const double wire = steps * block * ring_byte_time(t);
   const double serial_time = fmin(wire, (steps - crossings) * block / t->intra_rate +
-                                            crossings * t->plan.channels * slice / t->inter_rate);
+                                            crossings * t->tuning.channels * slice / t->inter_rate);
   const double ending =
       t->domains == 1 ? ends * block / t->intra_rate : t->parameters->network_latency;
   double hops = (steps - crossings) * t->intra_hop + crossings * inter_hop(t, slice);
@@ -140,7 +140,7 @@ static rh_transfer_cost ring_cost(const transfer *t) {
     hops = sqrt(hops * hops + serial_time * serial_time) - serial_time;
   const double messages = t->domains == 1
                               ? 0
-                              : steps * fmax(t->plan.channels / t->proxies, 1) *
+                              : steps * fmax(t->tuning.channels / t->proxies, 1) *
                                     fmax(chunk / t->format->slot / (is_simple ? 4 : 1), 1) *
                                     machine->nic_message_time *
                                     (is_simple ? machine->ring.simple_message_factor : 1);
@@ -152,13 +152,13 @@ static rh_transfer_cost ring_cost(const transfer *t) {
 // The first chunk goes down the chain, and the rest follow it. Under LL a GPU is done once its data
 // is queued, so calls overlap along the chain and a domain costs one hop.
 static rh_transfer_cost chain_cost(const transfer *t) {
-  const double chunk = fmin(t->bytes / t->plan.channels, t->format->slot);
-  const double round = chunk * t->plan.channels;
+  const double chunk = fmin(t->bytes / t->tuning.channels, t->format->slot);
+  const double round = chunk * t->tuning.channels;
   const double intra_hops = t->ranks - t->domains;
   // As measured on A100s, a chain in one domain falls 3% short of its links.
   const double wire = t->bytes * ring_byte_time(t) / (t->domains == 1 ? 0.97 : 1);
   const double intra =
-      (t->plan.method.protocol == RH_LL ? fmin(intra_hops, t->domains) : intra_hops) *
+      (t->tuning.method.protocol == RH_LL ? fmin(intra_hops, t->domains) : intra_hops) *
           t->intra_hop +
       intra_hops * (stage_time(t, chunk) + t->machine->ring.forwarding * round / t->intra_rate);
   const double inter =
@@ -193,7 +193,7 @@ static double spine_time(const transfer *t) {
 // The time up a tree of domains and down again, with `round` bytes on all channels together.
 static double tree_traversal(const transfer *t, double chunk, double round) {
   const double queueing =
-      0.12 * fmax(t->plan.channels / t->proxies - 1, 0) * t->machine->nic_message_time;
+      0.12 * fmax(t->tuning.channels / t->proxies - 1, 0) * t->machine->nic_message_time;
   const double forwarding =
       t->machine->tree.forwarding * (t->domains > 2 ? t->machine->tree.branching : 1);
   const double hop = inter_hop(t, chunk) + queueing + forwarding * round / tree_inter_rate(t);
@@ -202,10 +202,10 @@ static double tree_traversal(const transfer *t, double chunk, double round) {
 
 // Under LL128, NCCL halves the chunk until there are enough to fill the tree.
 static double tree_chunk(const transfer *t) {
-  const double share = t->bytes / t->plan.channels;
+  const double share = t->bytes / t->tuning.channels;
   const double enough = (1 + ilogb(t->domains) + 0.1 * t->max_ranks) / t->max_ranks;
   double chunk = t->format->slot;
-  while (t->plan.method.protocol == RH_LL128 && chunk > 32 * KIB &&
+  while (t->tuning.method.protocol == RH_LL128 && chunk > 32 * KIB &&
          share / chunk < enough * (chunk > 128 * KIB ? 64 : 16))
     chunk /= 2;
   return fmin(chunk, share);
@@ -216,12 +216,12 @@ static double tree_chunk(const transfer *t) {
 static rh_transfer_cost tree_cost(const transfer *t) {
   const rh_machine *machine = t->machine;
   const double chunk = tree_chunk(t);
-  const double round = chunk * t->plan.channels;
+  const double round = chunk * t->tuning.channels;
   const double intra =
       t->max_ranks > 1 ? 2 * t->bytes / (t->intra_rate * machine->tree.efficiency) : 0;
   const double wire = fmax(intra, t->domains > 1 ? t->bytes / tree_inter_rate(t) : 0);
   const double messages =
-      t->domains > 1 && chunk > 0 && t->plan.method.protocol == RH_LL
+      t->domains > 1 && chunk > 0 && t->tuning.method.protocol == RH_LL
           ? (t->bytes - round) / chunk * tree_traffic(t) * machine->nic_message_time / t->proxies
           : 0;
   const double chain =
@@ -235,7 +235,7 @@ static rh_transfer_cost tree_cost(const transfer *t) {
 // waits for few hops. Its kernel still works through a step for every rank.
 static rh_transfer_cost pat_cost(const transfer *t) {
   const double block = t->bytes / t->ranks;
-  const double chunk = fmin(block / t->plan.channels, t->format->slot);
+  const double chunk = fmin(block / t->tuning.channels, t->format->slot);
   const double wire = (t->ranks - 1) * block / (t->inter_rate * t->machine->pat.efficiency);
   const double latency = setup_time(t) + t->parameters->network_latency +
                          tree_depth(t) * inter_hop(t, chunk) + spine_time(t) +
@@ -291,10 +291,10 @@ static rh_transfer_cost all_to_all_cost(const transfer *t, double min_ranks) {
                  fmax(intra, inter));
 }
 
-rh_transfer_cost rh_plan_cost(const rh_machine *machine, const rh_layout *layout,
-                              const rh_collective_desc *collective, rh_plan plan) {
-  const transfer t = transfer_of(machine, layout, collective, plan);
-  switch (plan.method.algorithm) {
+rh_transfer_cost rh_tuned_cost(const rh_machine *machine, const rh_layout *layout,
+                               const rh_collective_desc *collective, rh_tuning tuning) {
+  const transfer t = transfer_of(machine, layout, collective, tuning);
+  switch (tuning.method.algorithm) {
   case RH_DIRECT:
     return all_to_all_cost(&t, layout->min_ranks);
   case RH_TREE:

@@ -67,12 +67,13 @@ static double collective_channels(const rh_machine *machine, const rh_layout *la
     return layout->max_ranks * message_channels(machine, true, block) +
            (layout->ranks - layout->max_ranks) * message_channels(machine, false, block);
   }
-  const rh_plan plan =
-      rh_plan_collective(machine, layout,
+  const rh_tuning tuning =
+      rh_tune_collective(machine, layout,
                          &(rh_collective_desc){signature->kind, signature->type, signature->op,
                                                bytes, signature->method});
-  const bool is_nvls = plan.method.algorithm == RH_NVLS || plan.method.algorithm == RH_NVLS_TREE;
-  return is_nvls ? fmin(plan.channels, NVLS_CHANNELS) : plan.channels;
+  const bool is_nvls =
+      tuning.method.algorithm == RH_NVLS || tuning.method.algorithm == RH_NVLS_TREE;
+  return is_nvls ? fmin(tuning.channels, NVLS_CHANNELS) : tuning.channels;
 }
 
 static rh_status count_call(rh_channel_counter *counter, const rh_call *call, double *channels) {

@@ -68,7 +68,7 @@ typedef struct rh_simulation {
   rh_cached_cost last_costs[RH_SCOPE_NETWORK + 1];
   rh_method_counts *method_counts; // by thunk
   uint64_t transfers;
-  struct rh_plan_run *plan_run; // or NULL
+  struct rh_compiled_run *compiled_run; // or NULL
 } rh_simulation;
 
 static inline rh_simulation *rh_simulation_of(const rh_engine *engine) {

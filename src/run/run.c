@@ -42,14 +42,14 @@ static rh_status run_once(const rh_run_request *request, const rh_fold *fold, rh
   return status;
 }
 
-// The simulator may run a job with no executors: see sim/plan/simulate.h. If the backend does not,
-// this leaves `*result` as it is.
-static rh_status try_compiled_plan(const rh_run_request *request, const rh_fold *fold,
-                                   rh_result **result) {
+// The simulator may run a job with no executors: see sim/compiled/simulate.h. If the backend does
+// not, this leaves `*result` as it is.
+static rh_status try_compiled(const rh_run_request *request, const rh_fold *fold,
+                                       rh_result **result) {
   rh_job *job = request->job;
   const rh_cluster_options *options = &request->options;
   const rh_backend_extension extension = rh_registry_extension(job->context, request->backend);
-  if (!extension.run_plan || request->mode)
+  if (!extension.run_compiled || request->mode)
     return RH_OK;
   RH_TRY(rh_job_seal(job));
   rh_budget budget = rh_budget_of(&options->limits, job->assignment.devices->count);
@@ -63,8 +63,9 @@ static rh_status try_compiled_plan(const rh_run_request *request, const rh_fold 
   if (!rh_failed(status) && options->skips_ops)
     status = rh_result_skip_ops(setup.result);
   if (!rh_failed(status))
-    status = extension.run_plan(request->backend, job, fold, &setup,
-                                request->run_options ? request->run_options : &(rh_run_options){0});
+    status =
+        extension.run_compiled(request->backend, job, fold, &setup,
+                               request->run_options ? request->run_options : &(rh_run_options){0});
   if (rh_failed(status) && rh_status_reason(status) != RH_REASON_TIME_LIMIT) {
     rh_status_free(status);
     rh_result_destroy(setup.result);
@@ -106,7 +107,7 @@ static rh_status run_folded(const rh_run_request *request, bool may_repeat, rh_r
     fold.is_refused = true;
   }
   if (!rh_failed(status) && !fold.is_refused)
-    status = try_compiled_plan(request, &fold, result);
+    status = try_compiled(request, &fold, result);
   if (!rh_failed(status) && !fold.is_refused && !*result)
     status = run_and_warm_up(request, &fold, may_repeat, result);
   rh_fold_release(&fold);
@@ -130,7 +131,7 @@ rh_status rh_run_in_mode(const rh_run_request *request, rh_result **result) {
   if (is_own)
     RH_TRY(run_folded(request, may_repeat, &ran));
   if (!ran)
-    RH_TRY(try_compiled_plan(request, NULL, &ran));
+    RH_TRY(try_compiled(request, NULL, &ran));
   if (!ran)
     RH_TRY(run_and_warm_up(request, NULL, may_repeat, &ran));
   const rh_status status = may_repeat ? rh_explain_hang(request, ran) : RH_OK;

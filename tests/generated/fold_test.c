@@ -298,7 +298,7 @@ static loaded load(const char *scenario) {
                             &l.job->constants, &machine));
   rh_scenario_destroy(read);
   assert_ok(rh_sim_create(l.context, machine, &l.backend));
-  ((rh_virtual_backend *)l.backend)->avoids_plan = true;
+  ((rh_virtual_backend *)l.backend)->avoids_compiling = true;
   return l;
 }
 
@@ -423,10 +423,10 @@ static void require_same(const char *difference, uint64_t seed, const char *scen
 
 typedef struct tally {
   uint64_t folded;
-  uint64_t planned; // of those, by a plan as well as on the engine
-  uint64_t shared;  // of those, with a link that was asked for more than it carries
-  uint64_t slowed;  // likewise, with a fault
-  uint64_t written; // likewise, with an expected buffer
+  uint64_t compiled; // of those, compiled as well as on the engine
+  uint64_t shared;   // of those, with a link that was asked for more than it carries
+  uint64_t slowed;   // likewise, with a fault
+  uint64_t written;  // likewise, with an expected buffer
   uint64_t failed;
   uint64_t checked; // searches that were folded
 } tally;
@@ -438,14 +438,14 @@ static uint32_t simulate_both(const char *scenario, uint64_t seed, tally *counts
   rh_result *folded;
   assert_ok(rh_run(l.job, l.backend, &(rh_cluster_options){.no_fold = true}, NULL, &all));
   rh_virtual_backend *own = (rh_virtual_backend *)l.backend;
-  own->avoids_plan = false;
+  own->avoids_compiling = false;
   assert_ok(rh_run(l.job, l.backend, NULL, NULL, &folded));
   assert_int_equal(all->classes, all->device_count);
-  if (own->plan_count && folded->classes < all->classes) {
-    counts->planned++;
+  if (own->compiled_count && folded->classes < all->classes) {
+    counts->compiled++;
     require_same(compare(all, folded), seed, scenario);
     rh_result_destroy(folded);
-    own->avoids_plan = true;
+    own->avoids_compiling = true;
     assert_ok(rh_run(l.job, l.backend, NULL, NULL, &folded));
   }
   require_same(compare(all, folded), seed, scenario);
@@ -498,14 +498,14 @@ static void a_folded_run_says_what_a_run_on_all_devices_says(void **state) {
     rh_arena_free(&arena);
   }
   print_message("%" PRIu64 " jobs: %" PRIu64 " fail, and %" PRIu64 " fold, of which %" PRIu64
-                " by a plan, %" PRIu64 " share a link and %" PRIu64 " have a fault; %" PRIu64
+                " compiled, %" PRIu64 " share a link and %" PRIu64 " have a fault; %" PRIu64
                 " searches fold\n",
-                count, counts.failed, counts.folded, counts.planned, counts.shared, counts.slowed,
+                count, counts.failed, counts.folded, counts.compiled, counts.shared, counts.slowed,
                 counts.checked);
   if (count < 300)
     return;
   assert_true(counts.folded > count / 3 && counts.shared > count / 10);
-  assert_true(counts.planned > count / 8);
+  assert_true(counts.compiled > count / 8);
   assert_true(counts.slowed > count / 25 && counts.failed > count / 25);
   assert_true(counts.checked > count / 12 && counts.written > count / 50);
 }
@@ -571,7 +571,7 @@ static void a_run_that_skips_its_ops_has_the_same_totals(void **state) {
   assert_ok(rh_run(l.job, l.backend, NULL, NULL, &whole));
   for (int way = 0; way < 4; way++) {
     rh_result *brief;
-    ((rh_virtual_backend *)l.backend)->avoids_plan = way & 1;
+    ((rh_virtual_backend *)l.backend)->avoids_compiling = way & 1;
     assert_ok(rh_run(l.job, l.backend, &(rh_cluster_options){.no_fold = way & 2, .skips_ops = true},
                      NULL, &brief));
     assert_int_equal(brief->ops.count, 0);

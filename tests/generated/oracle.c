@@ -94,27 +94,27 @@ static description describe(trial *t, const rh_result *result) {
   return d;
 }
 
-bool assert_plan_agrees(trial *t, rh_cluster_options options) {
+bool assert_compiled_agrees(trial *t, rh_cluster_options options) {
   rh_backend *backend;
   rh_result *results[2] = {0};
   options.no_fold = true;
   assert_ok(rh_sim_create(t->context, t->machine, &backend));
   rh_virtual_backend *own = (rh_virtual_backend *)backend;
   assert_ok(rh_run(t->job, backend, &options, NULL, &results[0]));
-  const bool is_planned = own->plan_count > 0;
-  own->avoids_plan = true;
-  if (is_planned) {
+  const bool is_compiled = own->compiled_count > 0;
+  own->avoids_compiling = true;
+  if (is_compiled) {
     assert_ok(rh_run(t->job, backend, &options, NULL, &results[1]));
-    assert_int_equal(own->plan_count, 1);
-    const description plan = describe(t, results[0]);
+    assert_int_equal(own->compiled_count, 1);
+    const description compiled = describe(t, results[0]);
     const description engine = describe(t, results[1]);
-    for (size_t i = 0; i < plan.lines.count; i++)
-      trial_require(t, strcmp(plan.lines.items[i], engine.lines.items[i]) == 0,
-                    "the plan gives\n%s\nbut the engine\n%s", plan.lines.items[i],
+    for (size_t i = 0; i < compiled.lines.count; i++)
+      trial_require(t, strcmp(compiled.lines.items[i], engine.lines.items[i]) == 0,
+                    "the compiled job gives\n%s\nbut the engine\n%s", compiled.lines.items[i],
                     engine.lines.items[i]);
   }
   rh_backend_destroy(backend);
   rh_result_destroy(results[0]);
   rh_result_destroy(results[1]);
-  return is_planned;
+  return is_compiled;
 }

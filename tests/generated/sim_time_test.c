@@ -63,7 +63,7 @@ static timing simulate(const char *scenario, const variant *v) {
   rh_scenario_destroy(read);
   assert_ok(rh_sim_create(context, machine, &backend));
   ((rh_virtual_backend *)backend)->fixed_window = v->window;
-  ((rh_virtual_backend *)backend)->avoids_plan = true;
+  ((rh_virtual_backend *)backend)->avoids_compiling = true;
   const rh_cluster_options options = {.limits.memory = v->memory,
                                       .seed = v->shuffles_ties,
                                       .record_all = true,

@@ -15,7 +15,7 @@ typedef struct generator {
   uint32_t names;
   uint32_t event_space; // a graph has events of its own
   bool is_in_graph;
-  bool suits_plan;
+  bool suits_compiler;
   uint32_t loop; // the name of the innermost, or 0
 } generator;
 
@@ -88,7 +88,7 @@ static void add_unusual_transfer(generator *g) {
 }
 
 static void add_transfer(generator *g) {
-  if (g->suits_plan && below(g, 3) == 0) {
+  if (g->suits_compiler && below(g, 3) == 0) {
     add_unusual_transfer(g);
     return;
   }
@@ -149,7 +149,7 @@ static void add_host_thunk(generator *g) {
     add_condition(g);
     if (below(g, 3))
       add_stream(g, "stream");
-  } else if (g->suits_plan) {
+  } else if (g->suits_compiler) {
     rh_append(g->text, "acquire: {");
     add_clique(g);
   } else {
@@ -178,7 +178,7 @@ static void add_container(generator *g, uint32_t depth) {
     add_stream(g, "stream");
   } else {
     rh_append(g->text, "repeat: {times: %u, ", below(g, depth ? 4 : 14));
-    if (g->suits_plan)
+    if (g->suits_compiler)
       rh_append(g->text, "as: t%u, ", g->loop = name);
   }
   rh_append(g->text, "do: ");
@@ -248,14 +248,14 @@ static void add_conditions(generator *g, uint64_t seed, const variant *v) {
   const char *assumed = ONE_OF(
       g, "", "", "", "runtime_connect: false, first_use_blocks_host: false",
       "kernel_overlap: false", "send_buffering: 1MiB", "launch_queue: 5", "launch_queue: 1024");
-  const bool is_left_out = g->suits_plan && (strstr(assumed, "1MiB") || strstr(assumed, ": 5"));
+  const bool is_left_out = g->suits_compiler && (strstr(assumed, "1MiB") || strstr(assumed, ": 5"));
   rh_append(g->text, "assume: {%s}\n", is_left_out ? "" : assumed);
   rh_append(g->text, "acquire: %s\nfaults: [", ONE_OF(g, "prepare", "lazy"));
   const uint32_t slow = below(g, 3 * GPUS);
   for (uint32_t copy = 0; slow < GPUS && copy < v->copies; copy++)
     rh_append(g->text, "slow_device: {device: %u, factor: 3}, ",
               id_of(seed, v, copy * GPUS + slow));
-  if (g->suits_plan)
+  if (g->suits_compiler)
     rh_append(
         g->text, "%s",
         ONE_OF(g, "", "", "", "jitter: {compute: 0.1}", "slow_link: {node: 1, nic: 0, factor: 2}"));
@@ -264,10 +264,10 @@ static void add_conditions(generator *g, uint64_t seed, const variant *v) {
 
 const char *write_timed_job(rh_arena *arena, uint64_t seed, const variant *v) {
   rh_string_builder text = {.arena = arena};
-  generator g = {seed, &text, .suits_plan = v->suits_plan};
+  generator g = {seed, &text, .suits_compiler = v->suits_compiler};
   add_devices(&g, seed, v);
   add_conditions(&g, seed, v);
-  const bool is_halved = v->suits_plan && !v->turns && below(&g, 5) == 0;
+  const bool is_halved = v->suits_compiler && !v->turns && below(&g, 5) == 0;
   rh_append(&text,
             "programs:\n- name: first\n  where: replica < %u%s\n  thunks: ", v->copies * GPUS,
             is_halved ? " && replica % 3 != 1" : "");
@@ -281,7 +281,7 @@ const char *write_timed_job(rh_arena *arena, uint64_t seed, const variant *v) {
     rh_append(&text, "\n- where: replica < %u && replica %% 3 == 1\n  thunks: ", v->copies * GPUS);
     add_block(&twin, 0);
   }
-  const uint32_t second = v->suits_plan ? UINT32_MAX : below(&g, 10);
+  const uint32_t second = v->suits_compiler ? UINT32_MAX : below(&g, 10);
   if (second < 2) {
     rh_append(&text, "\n- after: [first]\n  where: replica < %u\n  thunks: ", v->copies * GPUS);
     add_block(&g, 0);

@@ -21,8 +21,9 @@ typedef struct variant {
   bool shuffles_ties;
   bool skips_races;
   uint64_t memory;
-  bool suits_plan; // the job is another: it has only what a plan can take, and more kinds of that
-  uint32_t turns;  // of a loop around the first program, unless it is 0
+  bool suits_compiler; // the job is another: it has only what a compiled job can take, and more
+                       // kinds of that
+  uint32_t turns;      // of a loop around the first program, unless it is 0
 } variant;
 
 // The programs of a seed are the same in every variant.

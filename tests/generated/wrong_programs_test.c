@@ -172,15 +172,15 @@ static void try_unruly(trial *t, void *state) {
   rh_search_destroy(search);
 }
 
-static void try_plan(trial *t, void *state) {
+static void try_compiled(trial *t, void *state) {
   load_scenario(&(writer){t, t->seed % 4 == 0});
-  *(uint32_t *)state += assert_plan_agrees(t, (rh_cluster_options){.skips_races = t->seed % 2});
+  *(uint32_t *)state += assert_compiled_agrees(t, (rh_cluster_options){.skips_races = t->seed % 2});
 }
 
-static void a_plan_hides_no_fault(void **state) {
-  uint32_t planned = 0;
-  if (for_each_trial((uint64_t)4 * PROGRAMS, try_plan, &planned))
-    assert_in_range(planned, PROGRAMS / 2, 3 * PROGRAMS);
+static void compiling_hides_no_fault(void **state) {
+  uint32_t compiled = 0;
+  if (for_each_trial((uint64_t)4 * PROGRAMS, try_compiled, &compiled))
+    assert_in_range(compiled, PROGRAMS / 2, 3 * PROGRAMS);
 }
 
 static void assert_meets_the_outcomes(void (*test)(trial *t, void *state)) {
@@ -202,7 +202,7 @@ static void programs_that_depend_on_the_schedule_end_in_a_verdict(void **state) 
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(backends_and_seeds_agree_on_the_outcome),
-      cmocka_unit_test(a_plan_hides_no_fault),
+      cmocka_unit_test(compiling_hides_no_fault),
       cmocka_unit_test(programs_that_depend_on_the_schedule_end_in_a_verdict),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

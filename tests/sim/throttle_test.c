@@ -5,7 +5,8 @@
 #include "support/virtual.h"
 
 static rehearsal run_within(const char *scenario, uint64_t memory) {
-  return rehearse("sim with no plan", scenario, &(rh_cluster_options){.limits.memory = memory});
+  return rehearse("sim with no compiling", scenario,
+                  &(rh_cluster_options){.limits.memory = memory});
 }
 
 static rh_nanoseconds time_when_held(const char *scenario, uint64_t memory) {

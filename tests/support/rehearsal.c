@@ -18,13 +18,13 @@ rehearsal rehearse(const char *backend, const char *scenario, const rh_cluster_o
                             rh_node_get(read->document.root, "machine"), &job->constants,
                             &machine));
   rh_scenario_destroy(read);
-  const bool avoids_plan = strcmp(backend, "sim with no plan") == 0;
-  backend = avoids_plan ? "sim" : backend;
+  const bool avoids_compiling = strcmp(backend, "sim with no compiling") == 0;
+  backend = avoids_compiling ? "sim" : backend;
   assert_ok(strcmp(backend, "sim") == 0 ? rh_sim_create(run.context, machine, &devices)
                                         : rh_mock_create(run.context, &devices));
-  ((rh_virtual_backend *)devices)->avoids_plan = avoids_plan;
+  ((rh_virtual_backend *)devices)->avoids_compiling = avoids_compiling;
   rh_cluster_options chosen = options ? *options : (rh_cluster_options){0};
-  chosen.no_fold |= avoids_plan;
+  chosen.no_fold |= avoids_compiling;
   assert_ok(
       rh_run(job, devices, &chosen, &(rh_run_options){.collectives_name = backend}, &run.result));
   run.throttle_count = ((const rh_virtual_backend *)devices)->throttle_count;

@@ -11,8 +11,8 @@ typedef struct rehearsal {
   uint64_t throttle_count; // how often a host was held back
 } rehearsal;
 
-// `backend` is "mock", "sim", "sim with no plan" or "stub". `options` may be NULL. The test fails
-// if the text is refused.
+// `backend` is "mock", "sim", "sim with no compiling" or "stub". `options` may be NULL. The test
+// fails if the text is refused.
 rehearsal rehearse(const char *backend, const char *scenario, const rh_cluster_options *options);
 void rehearsal_free(rehearsal *run);
 

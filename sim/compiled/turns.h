@@ -1,7 +1,7 @@
 // Which turns of a loop do the same. They do if every expression in the loop gets the same from its
 // variable, as where `turn == 0` is all that reads it.
-#ifndef RH_SIM_PLAN_TURNS_H
-#define RH_SIM_PLAN_TURNS_H
+#ifndef RH_SIM_COMPILED_TURNS_H
+#define RH_SIM_COMPILED_TURNS_H
 
 #include "runtime/job/thunk.h"
 

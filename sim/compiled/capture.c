@@ -1,7 +1,7 @@
-#include "sim/plan/capture.h"
+#include "sim/compiled/capture.h"
 
 #include "mock/engine/host_thread.h"
-#include "sim/plan/peers.h"
+#include "sim/compiled/peers.h"
 
 static rh_compiler *compiler_of(const rh_host *host) {
   return (rh_compiler *)rh_engine_of(host);
@@ -12,30 +12,30 @@ static uint16_t index_of(const rh_stream *stream) {
 }
 
 // Most thunks do the same work each time, and on each device.
-static rh_status find_work(rh_compiler *c, rh_plan_work work, rh_plan_terms terms,
-                           rh_plan_work **found) {
+static rh_status find_work(rh_compiler *c, rh_compiled_work work, rh_compiled_terms terms,
+                           rh_compiled_work **found) {
   work.thunk_index = work.thunk->info.index;
-  rh_plan_work **latest = &c->latest_work[work.thunk_index];
+  rh_compiled_work **latest = &c->latest_work[work.thunk_index];
   terms.signature.kind = rh_kind_to_match(terms.signature.kind);
-  if (*latest && memcmp((*latest)->terms, &terms, offsetof(rh_plan_terms, label)) == 0)
+  if (*latest && memcmp((*latest)->terms, &terms, offsetof(rh_compiled_terms, label)) == 0)
     work.terms = (*latest)->terms;
   else
-    RH_TRY(rh_plan_intern_terms(c->plan, terms, &work.terms));
-  if (!*latest || memcmp(*latest, &work, offsetof(rh_plan_work, tally)) != 0)
-    RH_TRY(rh_plan_intern_work(c->plan, &work, latest));
+    RH_TRY(rh_compiled_intern_terms(c->compiled, terms, &work.terms));
+  if (!*latest || memcmp(*latest, &work, offsetof(rh_compiled_work, tally)) != 0)
+    RH_TRY(rh_compiled_intern_work(c->compiled, &work, latest));
   *found = *latest;
   return RH_OK;
 }
 
-static rh_status find_call_work(rh_compiler *c, const rh_call *call, rh_plan_work **found) {
+static rh_status find_call_work(rh_compiler *c, const rh_call *call, rh_compiled_work **found) {
   const rh_thunk *thunk = call->op.site.thunk;
   const rh_thunk *group = call->communicator ? thunk->parent_block->group : NULL;
-  rh_plan_work work = {thunk, .stream = call->op.stream, .ranks = call->op.ranks};
+  rh_compiled_work work = {thunk, .stream = call->op.stream, .ranks = call->op.ranks};
   for (const rh_loop *loop = thunk->parent_block->loop;
        group && loop != group->parent_block->loop && work.ended_loops < RH_SITE_LOOPS;
        loop = loop->outer, work.ended_loops++)
     work.iterations[work.ended_loops] = call->op.site.iterations[work.ended_loops];
-  rh_plan_terms terms = {call->signature, .bytes = call->op.bytes, .label = thunk->info.label};
+  rh_compiled_terms terms = {call->signature, .bytes = call->op.bytes, .label = thunk->info.label};
   if (call->signature.kind != RH_THUNK_WAIT) {
     terms.duration = call->duration;
     terms.share = call->communicator ? (rh_gpu_share){0} : call->share;
@@ -44,7 +44,7 @@ static rh_status find_call_work(rh_compiler *c, const rh_call *call, rh_plan_wor
 }
 
 static rh_status emit_call(rh_compiler *c, const rh_call *call) {
-  rh_plan_member *member = (rh_plan_member *)call->communicator;
+  rh_compiled_member *member = (rh_compiled_member *)call->communicator;
   const rh_thunk_kind kind = call->signature.kind;
   rh_step step = {kind == RH_THUNK_SEND   ? RH_STEP_SEND
                   : kind == RH_THUNK_RECV ? RH_STEP_RECEIVE
@@ -75,7 +75,7 @@ static rh_status emit_launch(rh_compiler *c, const rh_call *launch) {
     step.spans_streams |= call->stream != launch->stream;
   }
   c->device.code.most_calls = RH_MAX_OF(c->device.code.most_calls, step.index);
-  rh_simulation *sim = rh_simulation_of(c->plan->engine);
+  rh_simulation *sim = rh_simulation_of(c->compiled->engine);
   uint32_t channels = 0;
   if (sim->shares_gpus)
     RH_TRY(rh_count_channels(&sim->channel_counter, launch, &channels));
@@ -104,8 +104,8 @@ rh_status rh_capture_end_op(rh_compiler *c, const rh_thunk *thunk, const char *s
   const rh_bound_clique *bindings = c->device.executor->cliques.bindings;
   const uint32_t ranks = thunk->clique_def ? bindings[thunk->slot].devices->count : 0;
   rh_step step = {RH_STEP_END_OP};
-  RH_TRY(find_work(c, (rh_plan_work){thunk, .stream = stream, .ranks = ranks},
-                   (rh_plan_terms){.label = thunk->info.label}, &step.work));
+  RH_TRY(find_work(c, (rh_compiled_work){thunk, .stream = stream, .ranks = ranks},
+                   (rh_compiled_terms){.label = thunk->info.label}, &step.work));
   return rh_emit(c, step);
 }
 
@@ -139,7 +139,7 @@ static rh_status connect_captured(rh_executor *executor, rh_communicator *commun
   uint32_t port;
   return rh_is_dropped(operation)
              ? RH_OK
-             : rh_peers_find_port(compiler_of(executor->host), (rh_plan_member *)communicator,
+             : rh_peers_find_port(compiler_of(executor->host), (rh_compiled_member *)communicator,
                                   operation->kind, operation->method.algorithm, operation->peer,
                                   &port);
 }
@@ -177,7 +177,7 @@ static rh_status sleep_for(rh_host *host, rh_nanoseconds time, rh_completion *do
   rh_compiler *c = compiler_of(host);
   rh_step step = {RH_STEP_SLEEP, .host_time = time};
   rh_completion_finish(done, RH_OK);
-  RH_TRY(find_work(c, (rh_plan_work){c->device.thunk}, (rh_plan_terms){0}, &step.work));
+  RH_TRY(find_work(c, (rh_compiled_work){c->device.thunk}, (rh_compiled_terms){0}, &step.work));
   return rh_emit(c, step);
 }
 
@@ -222,10 +222,10 @@ static const rh_collectives_table collectives_table = {
 rh_status rh_capture_begin(rh_compiler *c, rh_device_id id, rh_program *program,
                            const rh_region *buffers) {
   static const rh_host_observer observer = {.connect = connect_captured};
-  const rh_job *job = c->plan->job;
+  const rh_job *job = c->compiled->job;
   rh_engine *engine = &c->engine;
   rh_arena *arena = &engine->state.arena;
-  rh_backend_setup setup = c->plan->engine->state.setup;
+  rh_backend_setup setup = c->compiled->engine->state.setup;
   setup.budget = c->arena.budget;
   engine->backend.table = &backend_table;
   engine->collectives.table = &collectives_table;

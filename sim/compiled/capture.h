@@ -1,8 +1,8 @@
 // The backend on which a device is compiled. It turns each operation into a step.
-#ifndef RH_SIM_PLAN_CAPTURE_H
-#define RH_SIM_PLAN_CAPTURE_H
+#ifndef RH_SIM_COMPILED_CAPTURE_H
+#define RH_SIM_COMPILED_CAPTURE_H
 
-#include "sim/plan/compiler.h"
+#include "sim/compiled/compiler.h"
 
 // Opens the compiler's engine, and creates the device's executor on it. Close the engine even if
 // this fails.

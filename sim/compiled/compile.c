@@ -1,10 +1,10 @@
-#include "sim/plan/compile.h"
+#include "sim/compiled/compile.h"
 
 #include <stdlib.h>
 
 #include "runtime/job/fill.h"
-#include "sim/plan/capture.h"
-#include "sim/plan/peers.h"
+#include "sim/compiled/capture.h"
+#include "sim/compiled/peers.h"
 
 enum {
   THUNKS_PER_TIME_CHECK = 4096,
@@ -14,7 +14,7 @@ enum {
 };
 
 static rh_status find_turn_inputs(rh_compiler *c) {
-  const rh_job *job = c->plan->job;
+  const rh_job *job = c->compiled->job;
   for (size_t i = 0; i < job->faults.count; i++)
     c->jitters |= job->faults.items[i].kind == RH_FAULT_JITTER;
   RH_TRY(RH_NEW(&c->arena, c->turn_inputs, job->thunks.count));
@@ -27,13 +27,14 @@ static rh_status find_turn_inputs(rh_compiler *c) {
 // A job that takes long to compile may hang in its first turns, which the engine finds at once.
 // `more` is an estimate of what is to come.
 static rh_status check_walk(const rh_compiler *c, double more) {
-  const double most = MOST_THUNKS_RUN + (double)MOST_THUNKS_PER_DEVICE * c->plan->device_count;
+  const double most = MOST_THUNKS_RUN + (double)MOST_THUNKS_PER_DEVICE * c->compiled->device_count;
   return (double)c->thunks_run + more < most ? RH_OK
                                              : RH_DECLINE("the turns of a long loop differ");
 }
 
 static rh_status count_work(rh_compiler *c) {
-  return ++c->thunks_run % THUNKS_PER_TIME_CHECK ? RH_OK : rh_engine_check_time(c->plan->engine);
+  return ++c->thunks_run % THUNKS_PER_TIME_CHECK ? RH_OK
+                                                 : rh_engine_check_time(c->compiled->engine);
 }
 
 // Runs the thunk's next stage. If that enters a block, `*first` is its first thunk.
@@ -173,23 +174,23 @@ static double count_ops(const rh_step **step) {
   return ops;
 }
 
-static void *copy_of(rh_job_plan *plan, const void *items, size_t count, size_t size) {
-  void *copy = rh_arena_allocate(&plan->arena, count, size);
+static void *copy_of(rh_compiled_job *compiled, const void *items, size_t count, size_t size) {
+  void *copy = rh_arena_allocate(&compiled->arena, count, size);
   return copy && count ? memcpy(copy, items, count * size) : copy;
 }
 
-static rh_status keep_code(rh_compiler *c, const rh_program *program, rh_plan_device *device) {
-  rh_job_plan *plan = c->plan;
+static rh_status keep_code(rh_compiler *c, const rh_program *program, rh_compiled_device *device) {
+  rh_compiled_job *compiled = c->compiled;
   RH_TRY(rh_emit(c, (rh_step){RH_STEP_END}));
   const rh_key key = rh_key_of_bytes(c->steps.items, c->steps.count * sizeof(rh_step),
                                      (uint64_t)program->index << 32 | c->queue_streams.count);
-  rh_plan_code *code;
-  RH_TRY(RH_ENSURE(&plan->known.code, &plan->arena, key, code));
+  rh_compiled_code *code;
+  RH_TRY(RH_ENSURE(&compiled->known.code, &compiled->arena, key, code));
   device->code = code;
   if (!code->steps) {
     *code = c->device.code;
-    RH_TRY(
-        rh_allocated(code->steps = copy_of(plan, c->steps.items, c->steps.count, sizeof(rh_step))));
+    RH_TRY(rh_allocated(code->steps =
+                            copy_of(compiled, c->steps.items, c->steps.count, sizeof(rh_step))));
     code->host_end = find_host_end(code->steps);
     code->ops = count_ops(&(const rh_step *){code->steps});
     code->streams = (uint32_t)program->streams.count;
@@ -197,14 +198,14 @@ static rh_status keep_code(rh_compiler *c, const rh_program *program, rh_plan_de
     code->queues = code->shares_queues ? (uint32_t)c->queue_streams.count : 0;
     code->loop_depth = program->variable_count - RH_VARIABLE_LOOPS;
   }
-  RH_TRY(rh_allocated(device->ports =
-                          copy_of(plan, c->ports.items, c->ports.count, sizeof(rh_plan_port))));
-  return rh_allocated(device->meetings = copy_of(plan, c->meetings.items, c->meetings.count,
-                                                 sizeof(rh_plan_meeting *)));
+  RH_TRY(rh_allocated(
+      device->ports = copy_of(compiled, c->ports.items, c->ports.count, sizeof(rh_compiled_port))));
+  return rh_allocated(device->meetings = copy_of(compiled, c->meetings.items, c->meetings.count,
+                                                 sizeof(rh_compiled_meeting *)));
 }
 
 static rh_status compile_program(rh_compiler *c, rh_program *program, const rh_region *buffers,
-                                 rh_plan_device *device) {
+                                 rh_compiled_device *device) {
   if (device->code)
     return RH_DECLINE("a device runs several programs");
   if (program->streams.count > MOST_STREAMS)
@@ -214,24 +215,24 @@ static rh_status compile_program(rh_compiler *c, rh_program *program, const rh_r
   RH_TRY(rh_peers_prepare(c));
   RH_TRY(rh_executor_initialize(c->device.executor));
   RH_TRY(compile_block(c, program->block.first));
-  if (c->executor_steps >= (double)c->plan->engine->state.setup.budget->steps)
+  if (c->executor_steps >= (double)c->compiled->engine->state.setup.budget->steps)
     return RH_DECLINE("the job may reach the step limit");
   rh_engine_close(&c->engine);
   return keep_code(c, program, device);
 }
 
 static rh_status compile_device(rh_compiler *c, uint32_t number, rh_region *buffers) {
-  rh_job_plan *plan = c->plan;
-  const rh_job *job = plan->job;
+  rh_compiled_job *compiled = c->compiled;
+  const rh_job *job = compiled->job;
   const rh_fold_class class =
-      plan->fold ? plan->fold->classes.items[number] : (rh_fold_class){number, 1};
+      compiled->fold ? compiled->fold->classes.items[number] : (rh_fold_class){number, 1};
   const uint32_t flattened_id = class.representative;
-  rh_plan_device *device = &plan->devices[number];
+  rh_compiled_device *device = &compiled->devices[number];
   rh_virtual_device *opened;
   int64_t variables[RH_VARIABLE_LOOPS];
   device->id = job->assignment.devices->ids[flattened_id];
-  RH_TRY(rh_engine_check_time(plan->engine));
-  RH_TRY(rh_engine_open_device(plan->engine, device->id, &opened));
+  RH_TRY(rh_engine_check_time(compiled->engine));
+  RH_TRY(rh_engine_open_device(compiled->engine, device->id, &opened));
   device->model = opened->model;
   device->weight = class.size;
   rh_job_bind_device(job, flattened_id, variables);
@@ -252,10 +253,10 @@ static rh_status compile_device(rh_compiler *c, uint32_t number, rh_region *buff
 }
 
 static rh_status compile_devices(rh_compiler *c) {
-  const rh_job *job = c->plan->job;
+  const rh_job *job = c->compiled->job;
   rh_region *buffers;
-  const uint32_t count = c->plan->device_count;
-  RH_TRY(RH_NEW(&c->plan->arena, c->plan->devices, count));
+  const uint32_t count = c->compiled->device_count;
+  RH_TRY(RH_NEW(&c->compiled->arena, c->compiled->devices, count));
   RH_TRY(RH_NEW(&c->arena, buffers, job->buffers.count));
   RH_TRY(RH_NEW(&c->arena, c->latest_work, job->thunks.count));
   RH_TRY(find_turn_inputs(c));
@@ -266,12 +267,13 @@ static rh_status compile_devices(rh_compiler *c) {
   return RH_OK;
 }
 
-rh_status rh_plan_compile(rh_job_plan *plan, const rh_run_options *options) {
-  rh_compiler c = {.plan = plan, .options = options, .arena.budget = plan->arena.budget};
-  rh_timing_model model = plan->engine->model;
+rh_status rh_compile_job(rh_compiled_job *compiled, const rh_run_options *options) {
+  rh_compiler c = {
+      .compiled = compiled, .options = options, .arena.budget = compiled->arena.budget};
+  rh_timing_model model = compiled->engine->model;
   model.open = NULL;
   model.open_device = NULL;
-  rh_engine_init(&c.engine, plan->engine->context, &model);
+  rh_engine_init(&c.engine, compiled->engine->context, &model);
   const rh_status status = compile_devices(&c);
   rh_engine_close(&c.engine);
   rh_arena_free(&c.arena);

@@ -1,4 +1,4 @@
-#include "sim/plan/turns.h"
+#include "sim/compiled/turns.h"
 
 typedef struct finder {
   rh_arena *arena;

@@ -1,4 +1,5 @@
-// A plan: all that a job's hosts will enqueue and wait for, worked out before any time passes.
+// A compiled job: all that a job's hosts will enqueue and wait for, worked out before any time
+// passes.
 //
 // DEFINITIONS
 //
@@ -9,39 +10,40 @@
 //   meeting  A point at which hosts wait for each other.
 //   price    The cost of one kind of transfer between given devices, and its load on each link.
 //
-// The plan of a folded job has one device of each class, and one clique or route for a class of
+// If folded, it has one device of each class, and one clique or route for a class of
 // them.
-#ifndef RH_SIM_PLAN_PLAN_H
-#define RH_SIM_PLAN_PLAN_H
+#ifndef RH_SIM_COMPILED_JOB_H
+#define RH_SIM_COMPILED_JOB_H
 
 #include "mock/engine/call.h"
 #include "sim/model/simulation.h"
 
-// The plan gives up by failing, and the engine then runs the job and says what is wrong with it.
+// The compiled job gives up by failing, and the engine then runs the job and says what is wrong
+// with it.
 #define RH_DECLINE(why) RH_FAIL(RH_UNIMPLEMENTED, "%s", why)
 
 // All that decides whether calls may meet, and what their transfer costs. It is interned.
-typedef struct rh_plan_terms {
+typedef struct rh_compiled_terms {
   rh_signature signature;  // a receive's kind is RH_THUNK_SEND
   rh_nanoseconds duration; // a kernel's, or the one given for a transfer, or RH_NEVER
   uint64_t bytes;
   rh_gpu_share share; // a kernel's
   const char *label;
-} rh_plan_terms;
+} rh_compiled_terms;
 
 // The ops that the result does not keep, until they are added to its totals.
-typedef struct rh_plan_tally {
+typedef struct rh_compiled_tally {
   uint64_t calls;
   double time;
   double waiting;
   rh_nanoseconds shortest;
   rh_nanoseconds longest;
-} rh_plan_tally;
+} rh_compiled_tally;
 
 // What the ops of a step have in common. It is interned.
-typedef struct rh_plan_work {
+typedef struct rh_compiled_work {
   const rh_thunk *thunk;
-  const rh_plan_terms *terms;
+  const rh_compiled_terms *terms;
   const char *stream;
   uint32_t ranks;
   uint32_t thunk_index;
@@ -51,9 +53,9 @@ typedef struct rh_plan_work {
   uint32_t iterations[RH_SITE_LOOPS];
 
   // The rest is no part of its identity.
-  rh_plan_tally tally;
+  rh_compiled_tally tally;
   uint64_t peer_calls; // 1 if it has other ranks
-} rh_plan_work;
+} rh_compiled_work;
 
 typedef enum rh_step_kind {
   // Launches.
@@ -100,12 +102,12 @@ typedef struct rh_step {
     uint64_t queue; // of a call's communicator
   };
   union {
-    rh_plan_work *work;
+    rh_compiled_work *work;
     uint64_t channels; // of calls, if the GPUs are shared
   };
 } rh_step;
 
-typedef struct rh_plan_code {
+typedef struct rh_compiled_code {
   const rh_step *steps;
   const rh_step *host_end; // from here on, no step is the host's own
   uint32_t streams;
@@ -115,94 +117,95 @@ typedef struct rh_plan_code {
   uint32_t most_calls; // in one launch
   double ops;
   bool shares_queues; // between streams
-} rh_plan_code;
+} rh_compiled_code;
 
-typedef struct rh_plan_clique {
+typedef struct rh_compiled_clique {
   const rh_device_list *devices;
   const rh_folded_group *folded; // or NULL
   uint32_t size;                 // how many calls make a match
 
   // In a run: the matches that lack a rank, and the one that `joiner` has joined last.
-  struct rh_plan_match *first;
-  struct rh_plan_match *joined;
-  const struct rh_plan_stream *joiner;
-} rh_plan_clique;
+  struct rh_compiled_match *first;
+  struct rh_compiled_match *joined;
+  const struct rh_compiled_stream *joiner;
+} rh_compiled_clique;
 
-typedef struct rh_plan_route {
+typedef struct rh_compiled_route {
   // In a run: the sends or the receives that wait, and what the latest messages have in common.
-  struct rh_plan_call *first;
-  struct rh_plan_call *last;
-  const rh_plan_work *send;
-  const rh_plan_work *receive;
+  struct rh_compiled_call *first;
+  struct rh_compiled_call *last;
+  const rh_compiled_work *send;
+  const rh_compiled_work *receive;
   const struct rh_price *price;
   uint64_t messages;
-  const rh_plan_terms *terms; // of the price
+  const rh_compiled_terms *terms; // of the price
 
   rh_device_id from;
   rh_device_id to;
   const rh_fold_member *sender; // NULL unless the job is folded
   uint32_t weight;              // how many routes it stands for
-} rh_plan_route;
+} rh_compiled_route;
 
-typedef struct rh_plan_meeting {
+typedef struct rh_compiled_meeting {
   uint32_t size;
 
   // In a run.
   uint32_t arrived;
   rh_caused_time latest;
-  struct rh_plan_host *waiters;
-} rh_plan_meeting;
+  struct rh_compiled_host *waiters;
+} rh_compiled_meeting;
 
-typedef struct rh_plan_port {
+typedef struct rh_compiled_port {
   union {
-    rh_plan_route *route;
-    rh_plan_clique *clique;
+    rh_compiled_route *route;
+    rh_compiled_clique *clique;
   };
   rh_rank rank;   // in the clique
   rh_rank target; // of a permute
-} rh_plan_port;
+} rh_compiled_port;
 
-typedef struct rh_plan_device {
+typedef struct rh_compiled_device {
   rh_device_id id;
   uint32_t weight; // how many devices it stands for
   rh_sim_device *model;
-  const rh_plan_code *code; // NULL if it runs no program
-  const rh_plan_port *ports;
-  rh_plan_meeting *const *meetings;
-} rh_plan_device;
+  const rh_compiled_code *code; // NULL if it runs no program
+  const rh_compiled_port *ports;
+  rh_compiled_meeting *const *meetings;
+} rh_compiled_device;
 
-typedef struct rh_job_plan {
+typedef struct rh_compiled_job {
   const rh_job *job;
   rh_engine *engine; // open, with no hosts; it has the event queue, the links and the result
   rh_arena arena;
-  const rh_fold *fold;     // or NULL
-  rh_plan_device *devices; // by flattened id, or by class
+  const rh_fold *fold;         // or NULL
+  rh_compiled_device *devices; // by flattened id, or by class
   uint32_t device_count;
-  RH_VECTOR(rh_plan_work *) work;
-  RH_VECTOR(rh_plan_clique *) cliques;
-  RH_VECTOR(rh_plan_route *) routes;
-  RH_VECTOR(rh_plan_meeting *) meetings;
+  RH_VECTOR(rh_compiled_work *) work;
+  RH_VECTOR(rh_compiled_clique *) cliques;
+  RH_VECTOR(rh_compiled_route *) routes;
+  RH_VECTOR(rh_compiled_meeting *) meetings;
   uint64_t awaits; // how many RH_STEP_AWAIT all devices have
   struct {
     rh_map terms, work, labels, code, cliques, routes, meetings, prices;
   } known;
-} rh_job_plan;
+} rh_compiled_job;
 
-// Each finds the plan's one copy, or makes it.
-rh_status rh_plan_intern_terms(rh_job_plan *plan, rh_plan_terms terms,
-                               const rh_plan_terms **interned);
-rh_status rh_plan_intern_work(rh_job_plan *plan, const rh_plan_work *work, rh_plan_work **interned);
-rh_status rh_plan_find_clique(rh_job_plan *plan, const rh_virtual_communicator *own,
-                              rh_plan_clique **clique);
-rh_status rh_plan_find_route(rh_job_plan *plan, const rh_plan_clique *clique,
-                             const rh_virtual_communicator *own, rh_thunk_kind kind, rh_rank peer,
-                             rh_plan_route **route);
-rh_status rh_plan_find_meeting(rh_job_plan *plan, rh_key key, uint32_t size,
-                               rh_plan_meeting **meeting);
+// Each finds the compiled job's one copy, or makes it.
+rh_status rh_compiled_intern_terms(rh_compiled_job *compiled, rh_compiled_terms terms,
+                                   const rh_compiled_terms **interned);
+rh_status rh_compiled_intern_work(rh_compiled_job *compiled, const rh_compiled_work *work,
+                                  rh_compiled_work **interned);
+rh_status rh_compiled_find_clique(rh_compiled_job *compiled, const rh_virtual_communicator *own,
+                                  rh_compiled_clique **clique);
+rh_status rh_compiled_find_route(rh_compiled_job *compiled, const rh_compiled_clique *clique,
+                                 const rh_virtual_communicator *own, rh_thunk_kind kind,
+                                 rh_rank peer, rh_compiled_route **route);
+rh_status rh_compiled_find_meeting(rh_compiled_job *compiled, rh_key key, uint32_t size,
+                                   rh_compiled_meeting **meeting);
 
 // Makes `*terms` those of a transfer that has a call on `other` too. Declines if the engine would
 // report the two calls.
-rh_status rh_plan_merge_terms(rh_job_plan *plan, const rh_plan_terms **terms,
-                              const rh_plan_terms *other);
+rh_status rh_compiled_merge_terms(rh_compiled_job *compiled, const rh_compiled_terms **terms,
+                                  const rh_compiled_terms *other);
 
 #endif

@@ -1,6 +1,6 @@
-#include "sim/plan/record.h"
+#include "sim/compiled/record.h"
 
-static rh_site site_of(const rh_plan_cursor *cursor, const rh_plan_work *work) {
+static rh_site site_of(const rh_compiled_cursor *cursor, const rh_compiled_work *work) {
   rh_site site = {work->thunk};
   const rh_loop *loop = work->thunk->parent_block->loop;
   for (size_t i = 0; loop && i < RH_SITE_LOOPS; i++, loop = loop->outer) {
@@ -11,14 +11,14 @@ static rh_site site_of(const rh_plan_cursor *cursor, const rh_plan_work *work) {
   return site;
 }
 
-static rh_op op_of(const rh_plan_host *host, const rh_plan_cursor *cursor,
-                   const rh_plan_work *work) {
+static rh_op op_of(const rh_compiled_host *host, const rh_compiled_cursor *cursor,
+                   const rh_compiled_work *work) {
   return (rh_op){site_of(cursor, work), host->device->id, work->ranks, work->stream,
                  work->terms->bytes};
 }
 
-rh_status rh_plan_record_host(rh_plan_run *run, const rh_plan_host *host,
-                              const rh_plan_work *work) {
+rh_status rh_compiled_record_host(rh_compiled_run *run, const rh_compiled_host *host,
+                                  const rh_compiled_work *work) {
   rh_op op = op_of(host, &host->actor.cursor, work);
   op.enqueued = op.started = op.arrived = host->op_start;
   op.finished = host->actor.cursor.clock;
@@ -26,8 +26,9 @@ rh_status rh_plan_record_host(rh_plan_run *run, const rh_plan_host *host,
 }
 
 // Each stream's first op comes here, so the result sees the earliest start.
-rh_status rh_plan_keep_op(rh_plan_run *run, rh_plan_stream *stream, const rh_plan_work *work,
-                          rh_nanoseconds arrived, rh_nanoseconds finished) {
+rh_status rh_compiled_keep_op(rh_compiled_run *run, rh_compiled_stream *stream,
+                              const rh_compiled_work *work, rh_nanoseconds arrived,
+                              rh_nanoseconds finished) {
   if (run->is_trial)
     return RH_OK;
   rh_op op = op_of(stream->host, &stream->actor.cursor, work);
@@ -40,7 +41,7 @@ rh_status rh_plan_keep_op(rh_plan_run *run, rh_plan_stream *stream, const rh_pla
   return RH_OK;
 }
 
-void rh_plan_count_messages(rh_plan_run *run, rh_plan_route *route) {
+void rh_compiled_count_messages(rh_compiled_run *run, rh_compiled_route *route) {
   if (!route->messages || run->is_trial)
     return;
   const rh_method method = route->price->method;
@@ -53,8 +54,8 @@ void rh_plan_count_messages(rh_plan_run *run, rh_plan_route *route) {
   route->messages = 0;
 }
 
-static void add_work(rh_result *result, const rh_plan_work *work) {
-  const rh_plan_tally *tally = &work->tally;
+static void add_work(rh_result *result, const rh_compiled_work *work) {
+  const rh_compiled_tally *tally = &work->tally;
   rh_thunk_total *total = &result->thunks.items[work->thunk_index];
   if (!tally->calls)
     return;
@@ -66,7 +67,7 @@ static void add_work(rh_result *result, const rh_plan_work *work) {
   total->waiting += tally->waiting;
 }
 
-static void add_stream(rh_plan_run *run, const rh_plan_stream *stream) {
+static void add_stream(rh_compiled_run *run, const rh_compiled_stream *stream) {
   if (!stream->is_dropped)
     return;
   rh_device_total *total = rh_result_total_if_dropped(run->result, stream->host->device->id);
@@ -77,20 +78,20 @@ static void add_stream(rh_plan_run *run, const rh_plan_stream *stream) {
   run->result->last_end = RH_MAX_OF(run->result->last_end, end);
 }
 
-void rh_plan_add_tallies(rh_plan_run *run) {
-  const rh_job_plan *plan = run->plan;
-  for (size_t i = 0; i < plan->routes.count; i++)
-    rh_plan_count_messages(run, plan->routes.items[i]);
-  for (size_t i = 0; i < plan->work.count; i++)
-    add_work(run->result, plan->work.items[i]);
+void rh_compiled_add_tallies(rh_compiled_run *run) {
+  const rh_compiled_job *compiled = run->compiled;
+  for (size_t i = 0; i < compiled->routes.count; i++)
+    rh_compiled_count_messages(run, compiled->routes.items[i]);
+  for (size_t i = 0; i < compiled->work.count; i++)
+    add_work(run->result, compiled->work.items[i]);
   for (size_t h = 0; h < run->hosts.count; h++)
     for (uint32_t s = 0; s < run->hosts.items[h]->device->code->streams; s++)
       add_stream(run, &run->hosts.items[h]->streams[s]);
 }
 
-rh_status rh_plan_keep_node(rh_plan_run *run, const rh_plan_host *host,
-                            const rh_plan_cursor *cursor, const rh_plan_work *work,
-                            rh_caused_time start, rh_nanoseconds end) {
+rh_status rh_compiled_keep_node(rh_compiled_run *run, const rh_compiled_host *host,
+                                const rh_compiled_cursor *cursor, const rh_compiled_work *work,
+                                rh_caused_time start, rh_nanoseconds end) {
   if (run->is_trial)
     return RH_OK;
   const rh_site site = site_of(cursor, work);

@@ -1,9 +1,9 @@
 // Whom the device that is being compiled meets: its cliques, its ports, and the hosts that it waits
 // for to make a clique or a connection.
-#ifndef RH_SIM_PLAN_PEERS_H
-#define RH_SIM_PLAN_PEERS_H
+#ifndef RH_SIM_COMPILED_PEERS_H
+#define RH_SIM_COMPILED_PEERS_H
 
-#include "sim/plan/compiler.h"
+#include "sim/compiled/compiler.h"
 
 // Acquires the cliques that come before the first thunk.
 rh_status rh_peers_prepare(rh_compiler *compiler);
@@ -14,7 +14,7 @@ rh_status rh_peers_acquire(rh_compiler *compiler, uint32_t slot);
 rh_status rh_peers_barrier(rh_compiler *compiler, const rh_clique_key *key);
 
 // Finds a call's port, and notes the connection that it may need.
-rh_status rh_peers_find_port(rh_compiler *compiler, rh_plan_member *member, rh_thunk_kind kind,
+rh_status rh_peers_find_port(rh_compiler *compiler, rh_compiled_member *member, rh_thunk_kind kind,
                              rh_algorithm algorithm, rh_rank peer, uint32_t *port);
 
 // Has the host wait for the connections that have been noted. It waits wherever the engine's would,
