@@ -83,6 +83,13 @@ class Values(Case):
     def test_what_pytorch_itself_reads_does_not_count(self):
         self.assert_passes(played(2, "values.py", "libraries"))
 
+    def test_a_library_that_reads_the_rank_is_imported_by_each(self):
+        package = SCRATCH / "site-packages/ranked"
+        package.mkdir(parents=True)
+        (package / "part.py").write_text("")
+        (package / "__init__.py").write_text("import os, ranked.part\nRANK = int(os.environ['RANK'])\nranked.part\n")
+        self.assert_passes(played(3, "values.py", "imported"))
+
     def test_experts_are_inconclusive(self):
         run = played(2, "train.py", "experts")
         self.assertEqual(run["status"], 3, run)

@@ -95,6 +95,11 @@ def libraries():
     assert not os.listdir("sharded")
 
 
+def imported():
+    assert __import__("ranked").RANK == rank
+    dist.all_reduce(loss.detach())
+
+
 def steered():
     if loss > 3:  # tensor
         dist.barrier()

@@ -97,7 +97,8 @@ class Player:
         hollow.learn(plans)
         self._codes.update(codes)
         own = dict(os.environ)
-        os.environ.update(variables)  # a script may set some for a library before it imports that
+        # A script may set some for a library before it imports that.
+        os.environ.update({name: value for name, value in variables.items() if not _RANK_VARIABLES.fullmatch(name)})
         environment: Any = type(os.environ)
         get = environment.__getitem__
 
@@ -108,8 +109,16 @@ class Player:
 
         environment.__getitem__ = get_unless_rank
         for name in modules:
-            with contextlib.suppress(Exception, SystemExit):
+            if name in sys.modules:
+                continue
+            before = set(sys.modules)
+            try:
                 __import__(name)
+            except (Exception, SystemExit):
+                # A package that is imported anew would lack the submodules that were left loaded.
+                for added in sorted(sys.modules.keys() - before):
+                    if "." in added and added.rpartition(".")[0] not in sys.modules:
+                        del sys.modules[added]
         environment.__getitem__ = get
         for name in variables.keys() - own.keys():
             os.environ.pop(name, None)
