@@ -127,6 +127,7 @@ class Faults(Case):
         self.assertEqual(run["status"], 1, run)
         self.assertIn(f"rank 1 at {line_of('values.py', 'raises')}: raised ValueError", run["message"])
         self.assertIn("rank 1: it died of signal 9", played(2, "faults.py", "is_killed")["message"])
+        self.assertRegex(played(2, "faults.py", "same_gpu")["message"], "rank 1 at faults.py.*Duplicate GPU")
 
 
 class Scale(Case):

@@ -1,5 +1,6 @@
 """Process groups that use communicators and streams as ProcessGroupNCCL does."""
 
+import contextlib
 import copy
 import datetime
 import os
@@ -17,6 +18,7 @@ from . import memory, streams, transport
 from .failures import refusal
 from .imports import after_import
 from .patching import Function, constant, replace_everywhere, wraps
+from .source import source
 from .transport import Call
 from .work import Work
 
@@ -41,6 +43,13 @@ class Channel:
         self.stream = streams.Stream()
 
 
+def first_claim(store: Any, key: str, claim: str) -> str:
+    """Gives what the first of a group's ranks to use the key has said."""
+    with contextlib.suppress(dist.DistError):  # the store's rank has ended, which the mock will find
+        return str(store.compare_set(key, "", claim).decode())
+    return claim
+
+
 class Backend:
     """What NCCL's and Gloo's backends share."""
 
@@ -53,7 +62,8 @@ class Backend:
 
     def __init__(self, store: Any, rank: int, size: int, options: Any = None, timeout: Any = None) -> None:
         self.options = copy.copy(options) or Options()
-        self._rank, self._size = rank, size
+        self._store, self._rank, self._size = store, rank, size
+        self._gpus: set[int] = set()
         self.group: Any = None
         self.channels: dict[str, Channel] = {}
         self.is_eager = self.is_closed = False
@@ -83,6 +93,28 @@ class Backend:
             self.channels[suffix] = Channel(name, self.group.group_desc, ranks, self.on_host)
         return self.channels[suffix]
 
+    def use_gpu(self, index: int) -> None:
+        """NCCL refuses a communicator that has two ranks on one GPU, and hangs if only one of them makes it."""
+        if self.on_host or index in self._gpus:
+            return
+        self._gpus.add(index)
+        rank = self.ranks[self._rank]
+        node = os.environ.get("GROUP_RANK", rank // torch.cuda.device_count())
+        visible = os.environ.get("CUDA_VISIBLE_DEVICES", "").replace(",", " ").split()
+        gpu = visible[index] if index < len(visible) else index
+        key = f"gpu {gpu} of node {node} in {self.group.group_name}"
+        other, _, line = first_claim(self._store, key, f"{rank} {source()}").partition(" ")
+        if other != str(rank):
+            raise dist.DistBackendError(
+                f"Duplicate GPU detected: rank {rank} and rank {other} (at {line}) both use cuda:{gpu}. "
+                "Give each its own, with torch.cuda.set_device"
+            )
+
+    def use_gpus_of(self, calls: list[Call]) -> None:
+        for allocation in map(memory.of, _tensors(calls)):
+            if allocation.place is memory.Place.GPU:
+                self.use_gpu(allocation.index)
+
     def launch(
         self,
         name: str,
@@ -93,6 +125,7 @@ class Backend:
         channel: Channel | None = None,
     ) -> Work:
         """Enqueues the calls, and after them each copy to a first tensor from a second."""
+        self.use_gpus_of(calls if name != "barrier" else [])  # a barrier chooses its GPU by the rank
         if self.batch is not None:
             self.batch += calls
             self.batch_copies += copies
@@ -145,6 +178,7 @@ class ProcessGroupNCCL(Backend):
 
     def eager_connect_single_device(self, device: torch.device) -> None:
         self.is_eager = True
+        self.use_gpu(memory.parse_device(device or "cuda").index)
         if self.options.split_from:
             self.options.split_from.split()
         self.channel()
@@ -201,6 +235,8 @@ def backend_of(group: Any, tensor: Tensor) -> Backend:
 def _barrier(group: Any, opts: Any = None, **_: Any) -> Work:
     backends = _backends[group]
     device = opts.device.type if hasattr(opts, "device") and opts.device.type in backends else next(iter(backends))
+    for index in getattr(opts, "device_ids", [])[:1]:
+        backends[device].use_gpu(index)
     token = torch.zeros(1, device="cpu" if backends[device].on_host else "cuda")
     return backends[device].launch("barrier", [Call("all_reduce", token, token)], [], getattr(opts, "asyncOp", True))
 

@@ -131,6 +131,20 @@ def _place_of(inputs: list[Tensor]) -> tuple[Place, int]:
     return Place.HOST if only_host_scalars else place, index
 
 
+def _check_one_device(operation: Operation, index: int) -> None:
+    for tensor in operation.inputs:
+        allocation = memory.of(tensor)
+        if (
+            tensor.dim()
+            if allocation.place is Place.HOST
+            else allocation.place is Place.GPU and allocation.index != index
+        ):
+            raise RuntimeError(
+                f"Expected all tensors to be on the same device, but {operation.operator.name} got cuda:{index} "
+                f"and {memory.device_of(tensor)}"
+            )
+
+
 def _copy_across(operation: Operation, host: memory.Allocation | None, is_async: bool, to_gpu: bool) -> Any:
     """Copies between the host and a GPU. Without `host`, the copy allocates that side."""
     stream = streams.current()
@@ -197,10 +211,7 @@ def dispatch(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> An
     else:
         stream = transport.HOST if place is Place.HOST else streams.current()
         if place is Place.GPU and operator.name in _NEEDS_ONE_DEVICE:
-            if any(tensor.dim() and memory.of(tensor).place is Place.HOST for tensor in inputs):
-                raise RuntimeError(
-                    f"Expected all tensors to be on the same device, but {operator.name} got cuda:{index} and cpu"
-                )
+            _check_one_device(operation, index)
         if operator.gives_host_a_value and stream != transport.HOST and _synchronizes(operation):
             transport.current.synchronize(stream)
         if operator.is_random and stream != transport.HOST:

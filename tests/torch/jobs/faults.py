@@ -91,6 +91,14 @@ def early_read():
     copy.sum()  # early_read
 
 
+def same_gpu():
+    dist.all_reduce(torch.ones(4, device="cuda:0"))  # same_gpu
+
+
+def two_gpus():
+    torch.ones(4, 4, device="cuda:0") @ x.view(4, 1)  # two_gpus
+
+
 def raises():
     if rank == 1:
         raise ValueError("the data ran out")  # raises

@@ -22,7 +22,7 @@ from typing import Any, NoReturn
 import torch
 import torch.distributed as dist
 
-from .. import failures, journal, transport
+from .. import failures, groups, journal, transport
 from ..patching import Function, replace_everywhere, wraps
 from ..source import is_shown, is_users, source
 from ..transport import Report
@@ -50,6 +50,7 @@ class Player:
         reading.install()
         harmless.install()
         checkpoints.install(folder, lambda: self._tell(None))
+        vars(groups).update(first_claim=functools.partial(_first_claim, folder))
         self._install()
 
     def _install(self) -> None:
@@ -203,6 +204,14 @@ class Player:
                 thread.join()
         atexit._run_exitfuncs()
         self._end(None)
+
+
+def _first_claim(folder: Path, _: Any, key: str, claim: str) -> str:
+    """Ranks share no store, but making a link is as atomic."""
+    link = folder / f"claim{hash(key)}"
+    with contextlib.suppress(FileExistsError):
+        link.symlink_to(claim)
+    return os.readlink(link)
 
 
 def _is_pooled(thread: threading.Thread) -> bool:
