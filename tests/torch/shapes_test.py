@@ -80,6 +80,17 @@ class Values(Case):
         for comment in ("tensor", "number", "collective", "pickle", "size"):
             self.assertIn(line_of("values.py", comment), json.dumps(run["expectations"]))
 
+    def test_an_unknown_value_steers_in_no_way_unseen(self):
+        for name, comments in (
+            ("python", "generator tuples identity parsed text"),
+            ("numpy", "ufunc caught suppressed shared"),
+            ("pytorch", "statistics dlpack scalars"),
+        ):
+            run = played(1, "values.py", f"hidden_by_{name}")
+            self.assertEqual(run["status"], 3, run)
+            for comment in comments.split():
+                self.assertIn(line_of("values.py", comment), json.dumps(run["expectations"]), comment)
+
     def test_what_pytorch_itself_reads_does_not_count(self):
         self.assert_passes(played(2, "values.py", "libraries"))
 

@@ -22,7 +22,7 @@ class Place(enum.IntEnum):
 
 
 class Allocation:
-    __slots__ = ("accesses", "index", "is_pinned", "is_unknown", "journaled", "pending", "place")
+    __slots__ = ("accesses", "index", "is_exposed", "is_pinned", "is_unknown", "journaled", "pending", "place")
 
     def __init__(self) -> None:
         self.place = Place.HOST
@@ -31,6 +31,7 @@ class Allocation:
         self.accesses: Any = None  # the race detector's
         self.pending: Any = None  # the backlog's, or with shapes only the values that calls will bring
         self.journaled: Any = None  # the journal's
+        self.is_exposed = False  # NumPy shares its memory, and reads that unseen
         self.is_unknown = False  # some of its values were never computed
 
 

@@ -194,7 +194,7 @@ def install() -> None:
     for name, method in methods.items():
         setattr(Tensor, name, method)
 
-    @wraps(Tensor, "tolist", "__repr__")
+    @wraps(Tensor, "tolist", "__repr__", "__dlpack__")
     def _(original: Function, tensor: Tensor, **kwargs: Any) -> Any:
         _before_reading(tensor)
         return original(tensor, **kwargs)

@@ -1,5 +1,6 @@
 """Jobs whose values --shapes-only must get right, or know that it lacks: values.py NAME. A comment names each line."""
 
+import contextlib
 import json
 import logging
 import math
@@ -7,6 +8,7 @@ import os
 import sys
 import time
 
+import numpy
 import torch
 import torch.distributed as dist
 from torch import nn
@@ -38,6 +40,10 @@ def printed():
     if rank == 0:
         print(f"{total / count:.3f} {loss:.3f} {math.exp(min(total, 20))} {round(total, 2)} {sums.tolist()} {sums}")
         print("%.1f" % total, json.dumps({"loss": total}), losses[1], loss.detach().cpu().numpy())  # noqa: UP031
+        print(float(f"{total:.2f}"), numpy.isnan(total), json.loads(json.dumps([total]))[0] + 1)
+    # A tensor has the type that the value would give it.
+    for unknown, known in ((count, 0), (total > 1, False), (round(total), 0), (count / 2, 0.0)):
+        dist.broadcast(on_gpu(unknown if rank == 0 else known), 0)
 
 
 def exchanged():
@@ -90,6 +96,10 @@ def libraries():
     encoder(torch.randn(512, 1, 16, device="cuda"), nn.Transformer.generate_square_subsequent_mask(512, "cuda"))
     assert (torch.randint(1, 9, (8, 4096)).cuda() != 0).sum() == 8 * 4096
     dist.all_reduce(torch.FloatTensor([loss.item()]).cuda())
+    scaler, optimizer = torch.amp.GradScaler(), torch.optim.SGD(model.parameters())
+    scaler.scale(loss).backward()
+    scaler.step(optimizer)
+    scaler.update()
     checkpoint.save(model.state_dict(), checkpoint_id="sharded")
     checkpoint.load(model.state_dict(), checkpoint_id="sharded")
     assert not os.listdir("sharded")
@@ -117,6 +127,37 @@ def steered():
     dist.all_reduce(torch.ones(counts.tolist()[0], device="cuda"))  # size
 
 
+def hidden_by_python():
+    def steps():
+        yield (loss > 3).item() or 1  # generator
+
+    exec("list(steps())", {"__name__": "tqdm.std", "steps": steps})
+    first, second = loss.item(), loss.item() * 2
+    sorted([(first, 0), (second, 1)])  # tuples
+    _ = (first > 3) is True  # identity
+    _ = float("%.2f" % first) > 3 or 1  # noqa: UP031  # parsed
+    _ = str(first) == "nan"  # text
+
+
+def hidden_by_numpy():
+    _ = numpy.isnan(loss.item()) or 1  # ufunc
+    try:
+        numpy.isnan(numpy.array([loss.item()]))
+    except TypeError:  # caught
+        print("skipping")
+    with contextlib.suppress(TypeError):  # suppressed
+        numpy.isnan(numpy.array([loss.item()]))
+    torch.from_numpy(numpy.zeros(1)).copy_(loss.detach())  # shared
+
+
+def hidden_by_pytorch():
+    norm = nn.BatchNorm1d(4096, device="cuda")
+    norm(model(torch.ones(2, 4096, device="cuda")))
+    _ = norm.running_mean[0] > 0 or 1  # statistics
+    numpy.from_dlpack(loss.detach().cpu())  # dlpack
+    numpy.mean([loss.detach().cpu()] * 2)  # scalars
+
+
 def skipped():
     total = on_gpu(rank)
     if rank != world - 1:
@@ -139,6 +180,9 @@ def gloo():
         work.wait()
     dist.all_reduce(got, group=side)
     assert got == world
+    array = numpy.ones(1)
+    dist.all_reduce(torch.from_numpy(array), group=side)
+    assert array == world
 
 
 globals()[sys.argv[1]]()

@@ -42,6 +42,16 @@ def install() -> None:
         transport.current.synchronize(streams.current())
         return True
 
+    # It skips a step whose gradients overflowed, but the steps of these optimizers make no calls.
+    @wraps(torch.amp.GradScaler, "_maybe_opt_step")
+    def _(original: Function, scaler: Any, optimizer: Any, state: Any, *args: Any, **options: Any) -> Any:
+        is_local = type(optimizer) in (torch.optim.SGD, torch.optim.Adam, torch.optim.AdamW)
+        has_hooks = optimizer._optimizer_step_pre_hooks or optimizer._optimizer_step_post_hooks
+        if not is_local or has_hooks or all(map(hollow.is_known, state["found_inf_per_device"].values())):
+            return original(scaler, optimizer, state, *args, **options)
+        transport.current.synchronize(streams.current())
+        return optimizer.step(*args, **options)
+
     # Pickles are padded in this way, and must not differ between two runs of a rank.
     @wraps(Tensor, "resize_")
     def _(original: Function, tensor: Tensor, *args: Any, **options: Any) -> Any:

@@ -84,6 +84,8 @@ def covers_storage(tensor: Tensor) -> bool:
 def forget(tensor: Tensor) -> None:
     allocation = memory.of(tensor)
     allocation.is_unknown, allocation.pending = True, None
+    if allocation.is_exposed:
+        unknown.hooks.doubt(unknown.STEERS)
 
 
 def _signature(value: Any, keeps_floats: bool) -> Any:
@@ -151,6 +153,8 @@ def _generator(operation: Operation) -> torch.Generator:
 
 def _skip(operation: Operation, plan: _Plan, written: list[Tensor]) -> Any:
     result = _build(plan.result, operation.inputs)
+    if operation.operator.name == "native_batch_norm" and operation.args[5]:
+        written = tensors_in(operation.args[3:5])  # its schema does not say that training writes the statistics
     for tensor in written:
         forget(tensor)
     if operation.operator.is_random and operation.operator.name not in kernels.HEAVY:

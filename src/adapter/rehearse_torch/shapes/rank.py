@@ -49,6 +49,7 @@ class Rank:
         self._groups: list[_Group] = []
         self._turns: dict[Hashable, int] = collections.Counter()
         self._barriers: list[Question] = []
+        self._exposed: list[Tensor] = []  # outputs that are read with no operator, so they cannot wait for one
         self._queries: dict[int, int] = collections.Counter()
         self._events = itertools.count()
         self._generation = 0
@@ -117,6 +118,8 @@ class Rank:
         bare = call._replace(input=None, output=None)
         fill = functools.partial(self._fill, group, bare, output.dtype, place, question, part.signature)
         allocation.pending = [*(allocation.pending or ()), fill]
+        if allocation.is_exposed:
+            self._exposed.append(output)
 
     def _fill(
         self,
@@ -172,6 +175,8 @@ class Rank:
         """A barrier really waits, since the files that ranks wrote before it are read after it."""
         while self._barriers:
             self.is_stuck |= self.ask(self._barriers.pop(0)) is NoAnswer.NEVER
+        while self._exposed:
+            self.read(self._exposed.pop())
 
     def report(self, kind: Report, message: str, line: str) -> None:
         self.end(kind, message, line or source())
