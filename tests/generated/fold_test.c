@@ -554,7 +554,7 @@ static void a_sample_has_all_ops_of_one_device_of_each_class(void **state) {
   all->ops.count = kept;
   for (int way = 0; way < 2; way++) {
     rh_result *folded;
-    ((rh_virtual_backend *)l.backend)->avoids_plan = way;
+    ((rh_virtual_backend *)l.backend)->avoids_compiling = way;
     assert_ok(rh_run(l.job, l.backend, NULL, NULL, &folded));
     assert_true(folded->classes == 2 && folded->op_total > RH_OP_ROWS);
     assert_int_equal(folded->op_total, all->op_total);
