@@ -75,8 +75,14 @@ class Faults(Case):
         self.assert_fails(rehearse(forked(3, "faults.py", "raises")), message)
         self.assert_fails(rehearse(forked(3, "faults.py", "is_killed")), "device 1 .* died of signal 9")
 
-    def test_a_rank_on_the_gpu_of_another_is_named(self):
-        for name, what in (("same_gpu", "Duplicate GPU"), ("two_gpus", "got cuda:0 and cuda:1")):
+    def test_what_a_gpu_would_refuse_is_named(self):
+        for name, what in (
+            ("same_gpu", "Duplicate GPU"),
+            ("two_gpus", "got cuda:0 and cuda:1"),
+            ("host_labels", "got cuda:1 and cpu"),
+            ("host_term", "got cuda:1 and cpu"),
+            ("transposed", "must be contiguous"),
+        ):
             with self.subTest(name):
                 run = rehearse(forked(2, "faults.py", name))
                 self.assert_fails(run, f"device 1, at {line_of('faults.py', name)}: .*{what}")

@@ -101,6 +101,12 @@ class Values(Case):
         (package / "__init__.py").write_text("import os, ranked.part\nRANK = int(os.environ['RANK'])\nranked.part\n")
         self.assert_passes(played(3, "values.py", "imported"))
 
+    def test_ranks_may_wait_for_files_and_end_abruptly(self):
+        self.assert_passes(played(2, "values.py", "polled"))
+
+    def test_the_default_type_may_be_a_gpus(self):
+        self.assert_passes(played(1, "values.py", "default_type"))
+
     def test_experts_are_inconclusive(self):
         run = played(2, "train.py", "experts")
         self.assertEqual(run["status"], 3, run)
@@ -138,6 +144,7 @@ class Faults(Case):
         self.assertEqual(run["status"], 1, run)
         self.assertIn(f"rank 1 at {line_of('values.py', 'raises')}: raised ValueError", run["message"])
         self.assertIn("rank 1: it died of signal 9", played(2, "faults.py", "is_killed")["message"])
+        self.assertIn(f"rank 1 at {line_of('faults.py', 'gives_up')}", played(2, "faults.py", "gives_up")["message"])
         self.assertRegex(played(2, "faults.py", "same_gpu")["message"], "rank 1 at faults.py.*Duplicate GPU")
 
 

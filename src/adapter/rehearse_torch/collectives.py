@@ -65,6 +65,15 @@ def _backend(group: Any, tensor: Tensor) -> Backend:
     return backend_of(dist.ProcessGroup.unbox(group), tensor)
 
 
+def _check_contiguous(group: Any, *tensors: Tensor) -> None:
+    """NCCL's coalesced calls, sends and receives are less strict, as is Gloo."""
+    layouts = (torch.contiguous_format, torch.channels_last, torch.channels_last_3d)
+    for tensor in tensors:
+        if tensor.layout is torch.strided and not any(tensor.is_contiguous(memory_format=each) for each in layouts):
+            if not _backend(group, tensor).on_host:
+                raise ValueError("Tensors must be contiguous")
+
+
 def allreduce_coalesced_(tensors: list[Tensor], group: Any, op: Any, async_op: bool = True, timeout: int = -1) -> Any:
     calls = [_reduce("all_reduce", tensor, tensor, op) for tensor in tensors]
     return _backend(group, tensors[0]).launch("", calls, tensors, async_op).boxed()
@@ -73,11 +82,13 @@ def allreduce_coalesced_(tensors: list[Tensor], group: Any, op: Any, async_op: b
 def allreduce_(
     tensors: list[Tensor], group: Any, op: Any, sparse: Any, async_op: bool = True, timeout: int = -1
 ) -> Any:
+    _check_contiguous(group, *tensors)
     return tensors, allreduce_coalesced_(tensors, group, op, async_op)
 
 
 def broadcast_(tensors: list[Tensor], group: Any, root: int, _: int, async_op: bool = True, timeout: int = -1) -> Any:
     backend, [tensor] = _backend(group, tensors[0]), tensors
+    _check_contiguous(group, tensor)
     call = _move("broadcast", tensor, tensor, root)
     return tensors, backend.launch("", [call], tensors, async_op).boxed()
 
@@ -86,6 +97,7 @@ def reduce_(
     tensors: list[Tensor], group: Any, op: Any, root: int, _: int, async_op: bool = True, timeout: int = -1
 ) -> Any:
     backend, [tensor] = _backend(group, tensors[0]), tensors
+    _check_contiguous(group, tensor)
     return backend.launch("", [_reduce("reduce", tensor, tensor, op, root)], tensors, async_op).boxed()
 
 
@@ -101,6 +113,7 @@ def allgather_into_tensor_coalesced_(
 
 
 def _allgather_base_(output: Tensor, input: Tensor, group: Any, async_op: bool = True, timeout: int = -1) -> Any:
+    _check_contiguous(group, input, output)
     return output, allgather_into_tensor_coalesced_([output], [input], group, async_op)
 
 
@@ -114,6 +127,7 @@ def allgather_(
 ) -> Any:
     backend, [outputs], [input] = _backend(group, inputs[0]), lists, inputs
     _check_list(outputs, backend)
+    _check_contiguous(group, input)
     if any(output.shape != outputs[0].shape for output in outputs):
         calls = [_move("broadcast", input if at == backend.rank() else o, o, at) for at, o in enumerate(outputs)]
         return lists, backend.launch("all_gather", calls, outputs, async_op).boxed()

@@ -118,6 +118,13 @@ def _install_devices() -> None:
     )
     kinds = ("Float", "Double", "Half", "BFloat16", "Long", "Int", "Short", "Char", "Byte", "Bool")
     vars(torch.cuda).update({f"{kind}Tensor": _legacy_constructor(f"{kind}Tensor") for kind in kinds})
+
+    @wraps(torch, "set_default_tensor_type")
+    def _(original: Function, kind: Any) -> None:
+        name = kind if isinstance(kind, str) else f"{kind.__module__}.{kind.__name__}"
+        original(name.replace(".cuda", ""))
+        torch.set_default_device("cuda" if ".cuda" in name else None)
+
     vars(torch.cuda.profiler).update(start=_NOTHING, stop=_NOTHING)
     vars(torch.cuda.memory).update(_record_memory_history=_NOTHING, _dump_snapshot=_NOTHING)
     vars(torch.cuda.nccl).update(version=constant((2, 28, 9)))

@@ -20,16 +20,10 @@ from .patching import Function, wraps
 aten = torch.ops.aten
 
 _IGNORES_VALUES = re.compile(r"new_\w+|\w+_like|is_same_size|is_pinned|is_set_to|_has_\w+|sym_\w+")
-_NEEDS_ONE_DEVICE = {
-    "mm",
-    "addmm",
-    "bmm",
-    "baddbmm",
-    "convolution",
-    "embedding",
-    "native_layer_norm",
-    "nll_loss_forward",
-}
+_NEEDS_ONE_DEVICE = re.compile(
+    r"(add|b|badd)?b?mm|convolution|embedding|native_\w+_norm|cat|stack|gather"
+    r"|nll_loss(2d)?_forward|(mse|smooth_l1|huber)_loss|binary_cross_entropy(_with_logits)?"
+)
 _NO_CPU_KERNEL = re.compile(
     r"from the '\w*CPU' backend|not implemented for '|(not|n't) support\w* .*\bCPU", re.IGNORECASE
 )
@@ -64,6 +58,7 @@ class Operator:
         self.name: str = function._opname
         self.is_view = function.is_view or torch.Tag.inplace_view in tags or self.name == "_unsafe_view"
         self.reads_values = not _IGNORES_VALUES.fullmatch(self.name)
+        self.needs_one_device = torch.Tag.pointwise in tags or bool(_NEEDS_ONE_DEVICE.fullmatch(self.name))
         self.is_random = torch.Tag.nondeterministic_seeded in tags
         self.gives_a_number = torch.Tag.data_dependent_output in tags
         self.gives_host_a_value = self.gives_a_number or torch.Tag.dynamic_output_shape in tags
@@ -134,11 +129,8 @@ def _place_of(inputs: list[Tensor]) -> tuple[Place, int]:
 def _check_one_device(operation: Operation, index: int) -> None:
     for tensor in operation.inputs:
         allocation = memory.of(tensor)
-        if (
-            tensor.dim()
-            if allocation.place is Place.HOST
-            else allocation.place is Place.GPU and allocation.index != index
-        ):
+        is_on_host = allocation.place is Place.HOST and tensor.dim() and tensor.numel()
+        if is_on_host or (allocation.place is Place.GPU and allocation.index != index):
             raise RuntimeError(
                 f"Expected all tensors to be on the same device, but {operation.operator.name} got cuda:{index} "
                 f"and {memory.device_of(tensor)}"
@@ -210,7 +202,8 @@ def dispatch(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> An
         return _copy_across(operation, memory.of(args[to_gpu]), len(args) > 2 and args[2], to_gpu)
     else:
         stream = transport.HOST if place is Place.HOST else streams.current()
-        if place is Place.GPU and operator.name in _NEEDS_ONE_DEVICE:
+        # A backward pass takes its devices from the forward pass, which has been checked.
+        if place is Place.GPU and operator.needs_one_device and torch._C._current_graph_task_id() == -1:
             _check_one_device(operation, index)
         if operator.gives_host_a_value and stream != transport.HOST and _synchronizes(operation):
             transport.current.synchronize(stream)

@@ -99,6 +99,23 @@ def two_gpus():
     torch.ones(4, 4, device="cuda:0") @ x.view(4, 1)  # two_gpus
 
 
+def host_labels():
+    torch.nn.functional.mse_loss(x, torch.ones(4, device="cpu" if rank else "cuda"))  # host_labels
+
+
+def host_term():
+    x + torch.ones(4 if rank else ())  # host_term
+
+
+def transposed():
+    dist.all_reduce(x.view(2, 2).t() if rank else x)  # transposed
+
+
+def gives_up():
+    if rank == 1:
+        sys.exit(2)  # gives_up
+
+
 def raises():
     if rank == 1:
         raise ValueError("the data ran out")  # raises

@@ -50,8 +50,8 @@ def collectives():
         same(x, [value] * 2)
     dist.all_reduce(x := full(rank == 1, dtype=torch.bool))
     same(x, [True] * 2)
-    dist.all_reduce(x := torch.arange(4.0, device="cuda").view(2, 2).t())
-    same(x, [[0, 2 * world], [world, 3 * world]])
+    dist.all_reduce(x := torch.arange(4.0, device="cuda").view(1, 1, 2, 2).permute(0, 3, 1, 2))  # channels last
+    same(x[0, :, 0], [[0, 2 * world], [world, 3 * world]])
     dist.broadcast(x := full(rank, dtype=torch.int16), 1)
     same(x, [1, 1])
     dist.reduce(x := full(rank), 1)

@@ -158,6 +158,24 @@ def hidden_by_pytorch():
     numpy.mean([loss.detach().cpu()] * 2)  # scalars
 
 
+def polled():
+    dist.all_reduce(loss.detach())
+    folder = f"polled{os.getppid()}"
+    os.makedirs(folder, exist_ok=True)
+    for writer in reversed(range(world)):
+        if rank == writer:
+            torch.save(rank, f"{folder}/{rank}")
+        while not os.path.exists(f"{folder}/{writer}"):
+            time.sleep(0.01)
+    os._exit(0)
+
+
+def default_type():
+    torch.set_default_tensor_type(torch.cuda.DoubleTensor)
+    dist.all_reduce(ones := torch.ones(1))
+    assert ones.dtype is torch.float64
+
+
 def skipped():
     total = on_gpu(rank)
     if rank != world - 1:

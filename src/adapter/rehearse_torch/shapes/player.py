@@ -6,6 +6,7 @@ import contextlib
 import functools
 import marshal
 import os
+import posix
 import random
 import re
 import runpy
@@ -24,7 +25,7 @@ import torch.distributed as dist
 
 from .. import failures, groups, journal, transport
 from ..patching import Function, replace_everywhere, wraps
-from ..source import is_shown, is_users, source
+from ..source import innermost, is_shown, is_users, source
 from ..transport import Report
 from . import checkpoints, harmless, hollow, reading, unknown
 from .command import Command
@@ -158,7 +159,7 @@ class Player:
             with contextlib.suppress(OSError, ValueError):
                 stream.flush()
         self._tell(ending)
-        os._exit(0)
+        posix._exit(0)
 
     def _run_script(self) -> None:
         command = self._command
@@ -181,17 +182,22 @@ class Player:
         atexit._clear()
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, signal.SIG_DFL)
+        process = os.getpid()
+
+        @wraps(os, "_exit")
+        def _(original: Function, status: int) -> None:
+            if os.getpid() != process:
+                original(status)
+            self._end(*("error", f"exited with status {status}", source()) if status else (None,))
+
         try:
             self._run_script()
         except SystemExit as stop:
             if stop.code:
                 is_status = isinstance(stop.code, int)
-                self._end(
-                    "error",
-                    f"exited with status {stop.code if is_status else 1}",
-                    "",
-                    "" if is_status else f"{stop.code}\n",
-                )
+                line = innermost(list(traceback.walk_tb(stop.__traceback__))[::-1])
+                text = f"exited with status {stop.code if is_status else 1}"
+                self._end("error", text, line, "" if is_status else f"{stop.code}\n")
         except BaseException as error:
             frames = error.__traceback__
             while frames and frames.tb_frame.f_globals is globals():

@@ -8,6 +8,7 @@ right counts.
 
 import dataclasses
 import os
+import posix
 import shutil
 import signal
 import sys
@@ -22,6 +23,7 @@ from .board import Answer, Board, NoAnswer, Post, Question
 
 MOST_ALIVE = int(os.environ.get("REHEARSE_RANKS_ALIVE", "32"))
 _MOST_RERUNS = 20
+_LOOKING_PERIOD = 0.25  # seconds
 
 
 class Ending(NamedTuple):
@@ -67,6 +69,10 @@ def forget_openmp(process: int) -> None:
     Path(f"/dev/shm/__KMP_REGISTERED_LIB_{process}_{os.getuid()}").unlink(missing_ok=True)
 
 
+def _is_asleep(process: int) -> bool:
+    return Path(f"/proc/{process}/stat").read_text(errors="replace").rpartition(") ")[2].startswith("S")
+
+
 class Scheduler:
     def __init__(self, job: Job) -> None:
         self._job = job
@@ -88,7 +94,10 @@ class Scheduler:
             while self._queue and len(self._running) < self._width and self._has_room():
                 self._start(self._queue.popleft())
             if self._running:
-                for connection in wait(list(self._running)):
+                ready = wait(list(self._running), _LOOKING_PERIOD)
+                if not ready and all(_is_asleep(run.process) for run in self._running.values()):
+                    self._run_another()
+                for connection in ready:
                     self._receive(self._running.pop(connection))
                 self._answer_waiting()
                 if not self._running:
@@ -100,6 +109,15 @@ class Scheduler:
         for _, run in sorted(self._ended.items()):
             if not self._is_over:
                 self._accept(run)
+
+    def _run_another(self) -> None:
+        """Ranks that sleep may be waiting for a file that another is to write."""
+        paused = [run for run in self._waiting if run.request is None]
+        if self._queue:
+            if len(self._running) + sum(bool(run.connection) for run in self._waiting) < MOST_ALIVE:
+                self._start(self._queue.popleft())
+        elif paused:
+            self._resume(paused[0], None)
 
     def _has_room(self) -> bool:
         """While others run, half of the room is kept for the ranks that those alive will wait for."""
@@ -126,7 +144,7 @@ class Scheduler:
                 self._job.play(rank, theirs)
             finally:
                 traceback.print_exc()
-                os._exit(1)
+                posix._exit(1)  # the player has replaced the one in `os`
         theirs.close()
         self._running[ours] = _Run(rank, process, ours)
         if self._has_saved:
