@@ -1,5 +1,7 @@
 #include "mock/findings/wait_groups.h"
 
+#include <string.h>
+
 #include "runtime/job/site.h"
 
 static rh_wait_node *first_stuck(rh_wait_node *const *nodes, size_t count) {
@@ -94,10 +96,32 @@ static bool has_finished_before(const rh_stuck_groups *groups, rh_site site) {
   return site.thunk && result->thunks.items[rh_thunk_get_info(site.thunk)->index].calls > 0;
 }
 
+static bool is_first_use(const rh_wait_reason *reason) {
+  return reason->code == RH_STUCK_CONNECTING_PEER || reason->kind == RH_WAIT_CREATE;
+}
+
+static bool have_one_source(rh_site a, rh_site b) {
+  const char *first = a.thunk ? rh_thunk_get_info(a.thunk)->source : NULL;
+  const char *second = b.thunk ? rh_thunk_get_info(b.thunk)->source : NULL;
+  return a.thunk == b.thunk || (first && second && strcmp(first, second) == 0);
+}
+
+// If a peer is also awaited at another place, one of the two waiters may have chosen the wrong one.
+static bool is_only_first_use(const rh_stuck_groups *groups, const rh_wait_reason *awaiting) {
+  for (size_t i = 0; i < groups->all.count; i++) {
+    const rh_wait_reason *other = &groups->all.items[i]->reason;
+    if ((other->awaits_peer || is_first_use(other)) &&
+        !have_one_source(other->site, awaiting->site))
+      return false;
+  }
+  return is_first_use(awaiting);
+}
+
 // A device has skipped a call if it never issued the one that waits for it, while it stands at one
 // that the next device of the cycle has issued. The same shows where the waiting call is one too
 // many, so the skipped call must also have the better attendance. A send or receive has no
-// attendance, but is not one too many if it has been matched before.
+// attendance, but is not one too many if it has been matched before. A first use cannot have been,
+// so a peer that has gone on to a collective is blamed, as one that had finished would be.
 static rh_status blame_skipper(rh_stuck_groups *groups) {
   rh_wait_node *const *cycle = groups->causes.items;
   const size_t count = groups->causes.count;
@@ -113,9 +137,11 @@ static rh_status blame_skipper(rh_stuck_groups *groups) {
     ptrdiff_t skipped, reached;
     RH_TRY(surplus_of(groups, waiter, &skipped));
     RH_TRY(surplus_of(groups, leaving, &reached));
+    const bool is_due = awaiting->awaits_peer ? has_finished_before(groups, awaiting->site)
+                                              : leaving->kind == RH_NODE_STREAM &&
+                                                    is_only_first_use(groups, awaiting);
     if ((cycle[(last + 1) % count]->kind == RH_NODE_STREAM && skipped > reached) ||
-        (awaiting->awaits_peer && skipped >= 0 && has_finished_before(groups, awaiting->site) &&
-         !rh_stuck_group_of(groups, leaving)->reason.awaits_peer)) {
+        (is_due && skipped >= 0 && !rh_stuck_group_of(groups, leaving)->reason.awaits_peer)) {
       rh_stuck_group_of(groups, waiter)->gives_location = true;
       return RH_PUSH(&groups->graph->arena, groups->culprits, host->device);
     }

@@ -4,6 +4,7 @@
 #include "rehearse/mock.h"
 #include "rehearse/verdict.h"
 #include "run/run.h"
+#include "runtime/result/finding.h"
 #include "runtime/result/result.h"
 
 enum {
@@ -38,13 +39,17 @@ static rh_status add_doubts(const rh_journal_job *job, rh_remark_kind kind, rh_r
   return RH_OK;
 }
 
-static rh_status add_failure(const rh_played_job *played, rh_result *result) {
+static rh_status add_failure(const rh_played_job *played, rh_context *context, rh_result *result) {
   const rh_journal_job *job = &played->journals;
   result->outcome = played->message ? played->outcome : RH_OUTCOME_ERROR;
   result->message = played->message;
-  for (size_t i = 0; i < job->remarks.count; i++)
-    if (job->remarks.items[i]->remark.kind == RH_REMARK_FAILURE)
-      RH_TRY(word_remark(job->names.arena, job->remarks.items[i], &result->message));
+  for (size_t i = 0; i < job->remarks.count; i++) {
+    rh_shared_remark *shared = job->remarks.items[i];
+    if (shared->remark.kind != RH_REMARK_FAILURE)
+      continue;
+    RH_TRY(word_remark(job->names.arena, shared, &result->message));
+    RH_TRY(rh_report_failed_devices(&shared->ranks, shared->remark.source, context, result));
+  }
   return rh_result_add_check(
       result, "outcome", RH_FAILED,
       rh_format("%s, expected completed", rh_outcome_name(result->outcome)).text);
@@ -103,7 +108,7 @@ rh_status rh_judge_played_job(const rh_played_job *played, const char *path, boo
   RH_TRY(rh_result_create_empty(assignment.devices, &(rh_backend){.clock = RH_CLOCK_HOST},
                                 &judged->result));
   if (has_failed)
-    return add_failure(played, judged->result);
+    return add_failure(played, context, judged->result);
   if (has_remark(job, RH_REMARK_DOUBT))
     return add_doubts(job, RH_REMARK_DOUBT, judged->result);
   if (judged->scenario)

@@ -31,7 +31,8 @@ static void a_wait_for_a_value_is_no_hang(void **state) {
 
 static void a_ranks_report_decides_the_verdict(void **state) {
   assert_lines(exec_ranks(1, "race"), "{'findings': [{'kind': 'race', 'source': 'train.py:5'}]}");
-  assert_lines(exec_ranks(1, "error"), "{'outcome': 'error', 'findings': [], "
+  assert_lines(exec_ranks(1, "error"), "{'outcome': 'error', 'findings': [{'kind': 'device_lost', "
+                                       "'culprits': [1], 'source': 'train.py:5'}], "
                                        "'message': 'device 1, at train.py:5: its own words'}");
   assert_contains(exec_ranks(3, "refusal").out, "device 1, at train.py:5: its own words");
 }

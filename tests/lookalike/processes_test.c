@@ -103,7 +103,7 @@ static void the_devices_are_enough_for_the_ranks_of_mpirun(void **state) {
 }
 
 static void two_processes_of_a_communicator_cannot_share_a_gpu(void **state) {
-  assert_contains(exec_ranks(state, 3, "same-gpu").err, "0 failed");
+  assert_contains(exec_ranks(state, 1, "same-gpu").out, "are on the same GPU");
 }
 
 static void a_bad_handle_or_address_is_an_error_and_no_crash(void **state) {

@@ -63,7 +63,7 @@ class Faults(Case):
     def test_each_names_its_rank_and_line(self):
         for kind, names in (
             ("mismatch", "swapped branch_on_loss"),
-            ("deadlock", "branch_on_rank missing_group missing_send across_libraries exits"),
+            ("deadlock", "branch_on_rank missing_group missing_send missing_first_send across_libraries exits"),
             ("race", "no_wait no_future_wait no_stream_wait early_read"),
         ):
             for name in names.split():
@@ -72,7 +72,8 @@ class Faults(Case):
 
     def test_a_rank_that_fails_is_named(self):
         message = f"device 1, at {line_of('faults.py', 'raises')}: raised ValueError: the data ran out"
-        self.assert_fails(rehearse(forked(3, "faults.py", "raises")), message)
+        self.assert_fails(run := rehearse(forked(3, "faults.py", "raises")), message)
+        self.assert_finds(run, "device_lost", 1, line_of("faults.py", "raises"))
         self.assert_fails(rehearse(forked(3, "faults.py", "is_killed")), "device 1 .* died of signal 9")
 
     def test_what_a_gpu_would_refuse_is_named(self):

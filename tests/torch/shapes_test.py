@@ -143,6 +143,7 @@ class Faults(Case):
         run = played(3, "values.py", "raises", alive=2)
         self.assertEqual(run["status"], 1, run)
         self.assertIn(f"rank 1 at {line_of('values.py', 'raises')}: raised ValueError", run["message"])
+        self.assert_finds(run, "device_lost", 1, line_of("values.py", "raises"))
         self.assertIn("rank 1: it died of signal 9", played(2, "faults.py", "is_killed")["message"])
         self.assertIn(f"rank 1 at {line_of('faults.py', 'gives_up')}", played(2, "faults.py", "gives_up")["message"])
         self.assertRegex(played(2, "faults.py", "same_gpu")["message"], "rank 1 at faults.py.*Duplicate GPU")

@@ -37,12 +37,14 @@ static void make_clique(rh_lookalike *state, const char *name, const participant
   bool shares_a_gpu = false;
   for (int rank = 0; rank < count; rank++)
     shares_a_gpu |= rh_device_list_find(key.devices, devices.items[rank]) != rank;
-  for (int rank = 0; shares_a_gpu && rank < count; rank++)
-    members[rank].comm->error =
-        rh_warn_process(members[rank].comm->gpu->process, ncclInvalidUsage,
-                        "two ranks of one communicator are on the same GPU");
-  if (shares_a_gpu)
+  if (shares_a_gpu) {
+    const char *reason = "two ranks of one communicator are on the same GPU";
+    for (int rank = 0; rank < count; rank++)
+      members[rank].comm->error =
+          rh_warn_process(members[rank].comm->gpu->process, ncclInvalidUsage, reason);
+    rh_lookalike_misuse(state, "%s", reason);
     return;
+  }
   rh_virtual_clique *clique;
   state->recording.has_communicator = true;
   const uint32_t number = rh_recorder_add_clique(state, name, &devices);

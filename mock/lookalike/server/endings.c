@@ -263,6 +263,9 @@ rh_status rh_judge_run(rh_lookalike *state, const rh_program_fate *fate) {
   if (!state->engine)
     RH_TRY(rh_recording_open(recording, &state->recording_arena, state->options.device_count));
   recording->outcome = describe_run(state, fate, &text);
+  if (state->failed && state->failed->is_attached && state->failed->chosen_gpu)
+    RH_TRY(RH_PUSH(&state->recording_arena, recording->failed,
+                   (rh_device_id){state->failed->chosen_gpu->ordinal}));
   if (*state->misuse.text)
     rh_append(&text, "%s%s", text.length ? "\n  before that: " : "", state->misuse.text);
   if (*state->misuse.text && recording->outcome == RH_OUTCOME_COMPLETED)

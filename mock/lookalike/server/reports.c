@@ -54,8 +54,10 @@ int rh_report(rh_report_kind kind, const char *message) {
     rh_lookalike_end(state, RH_OUTCOME_COMPLETED, "%s", message);
   }
   rh_note_departures(state);
-  if (!state->failed)
+  if (!state->failed) {
     RH_CHECK_OR_EXIT(state, rh_string_finish(&text, &state->reported_failure));
+    state->recording.failed_source = rh_keep_text(state, source);
+  }
   rh_note_failure(state, process);
   return cudaSuccess;
 }

@@ -95,11 +95,13 @@ typedef struct rh_recording {
   const rh_result *diagnosis; // the engine's result, if that has a deadlock or a mismatch
 
   rh_outcome outcome;
-  const char *message;   // why it did not complete, and where threads were stuck; or NULL
-  const char *doubt;     // why a run that completed shows nothing, or NULL
-  const char *program;   // the name of the first that called NCCL, or NULL
-  bool has_started;      // some process called the look-alike
-  bool has_communicator; // of NCCL's; a clique may stand for Gloo or a store
+  const char *message;       // why it did not complete, and where threads were stuck; or NULL
+  const char *doubt;         // why a run that completed shows nothing, or NULL
+  const char *program;       // the name of the first that called NCCL, or NULL
+  rh_device_set failed;      // the rank of an adapter that failed first, or none
+  const char *failed_source; // where that said it was, or NULL
+  bool has_started;          // some process called the look-alike
+  bool has_communicator;     // of NCCL's; a clique may stand for Gloo or a store
 
   rh_map texts;
   rh_map operands;

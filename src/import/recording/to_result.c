@@ -2,6 +2,7 @@
 
 #include "mock/findings/location.h"
 #include "mock/findings/race_report.h"
+#include "runtime/result/finding.h"
 #include "runtime/result/result.h"
 
 typedef struct converter {
@@ -101,6 +102,9 @@ static rh_status add_reported_race(const converter *c, const rh_reported_race *r
 static rh_status add_findings(converter *c) {
   const rh_recording *recording = c->recording;
   rh_result *result = c->result;
+  if (recording->failed.count)
+    RH_TRY(
+        rh_report_failed_devices(&recording->failed, recording->failed_source, c->context, result));
   if (recording->diagnosis)
     RH_TRY(add_diagnosis(c, recording->diagnosis));
   for (size_t i = 0; i < recording->reported_races.count; i++)

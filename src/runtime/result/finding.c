@@ -62,3 +62,12 @@ rh_status rh_finding_builder_submit(rh_finding_builder *builder, rh_context *con
     RH_TRY(rh_result_involve_line(result, builder->mentions.items[i]));
   return rh_result_add_finding(result, &finding);
 }
+
+rh_status rh_report_failed_devices(const rh_device_set *devices, const char *source,
+                                   rh_context *context, rh_result *result) {
+  rh_finding_builder finding = {RH_FINDING_DEVICE_LOST, .devices = *devices, .culprits = *devices,
+                                .message.arena = rh_result_arena(result), .source = source};
+  rh_append(&finding.message, "%s failed%s%s", rh_format_set("device", devices).text,
+            source ? " at " : "", source ? source : "");
+  return rh_finding_builder_submit(&finding, context, result);
+}

@@ -31,6 +31,10 @@ void rh_finding_builder_mention(rh_finding_builder *builder, const rh_thunk *thu
 rh_status rh_finding_builder_submit(rh_finding_builder *builder, rh_context *context,
                                     rh_result *result);
 
+// Adds the `device_lost` of devices whose processes failed. `source` may be NULL.
+rh_status rh_report_failed_devices(const rh_device_set *devices, const char *source,
+                                   rh_context *context, rh_result *result);
+
 typedef enum rh_undefined_kind {
   RH_NEVER_WRITTEN,    // its own buffer has no `init`
   RH_COPIED_UNWRITTEN, // it comes from such a buffer

@@ -61,6 +61,14 @@ def missing_send():
     dist.barrier()
 
 
+def missing_first_send():
+    if rank > 0:
+        dist.recv(x, rank - 1)  # missing_first_send
+    if rank == 0:
+        dist.send(x, 1)
+    dist.barrier()
+
+
 def no_wait():
     work = dist.all_reduce(x, async_op=True)
     if rank == 1:

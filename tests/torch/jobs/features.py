@@ -87,7 +87,7 @@ def collectives():
         dist.all_reduce(x := full(rank), group=pair)
         same(x, [1, 1])
     dist.all_gather_object(objects := [None] * world, {"rank": full(rank)})
-    same([each["rank"][:1] for each in objects], list(everyone))
+    same([each["rank"][:1].cpu() for each in objects], list(everyone))
     dist.broadcast_object_list(objects := [rank], 1)
     assert objects == [1]
     dist.scatter_object_list(objects, [f"to {r}" for r in everyone])
