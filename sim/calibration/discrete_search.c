@@ -18,6 +18,7 @@ typedef struct search {
   rh_fitter *fitter;
   bool spans_network;
   double least_bandwidth;         // what a node's NICs must have carried; 0 if no row shows it
+  double most_bandwidth;          // the same, had all of the node's GPUs done likewise
   candidate finalists[FINALISTS]; // the best first
 } search;
 
@@ -110,7 +111,7 @@ static void try_nics(search *s) {
       prior.nic_bandwidth = speeds[i];
       const double whole = speeds[i] * fmin(count, base->gpus_per_node) * rh_nics_per_link(&prior) *
                            base->nodes_per_domain;
-      if (whole >= 0.95 * s->least_bandwidth && whole <= 4 * s->least_bandwidth &&
+      if (whole >= 0.95 * s->least_bandwidth && whole <= 4 * s->most_bandwidth &&
           (count != base->nic_count || speeds[i] != base->nic_bandwidth))
         try_transports(s, prior);
     }
@@ -244,6 +245,7 @@ static double least_traffic(const rh_measurement *row, const rh_layout *layout) 
 static rh_status find_least_bandwidth(search *s, rh_arena *arena, const rh_measurements *rows) {
   rh_row_tuning *tunings;
   double fastest[2] = {0};
+  double most_ranks = 1;
   RH_TRY(RH_NEW(arena, tunings, rows->count));
   rh_lay_out_rows(s->base, rows, tunings);
   for (size_t i = 0; i < rows->count; i++) {
@@ -255,8 +257,12 @@ static rh_status find_least_bandwidth(search *s, rh_arena *arena, const rh_measu
     const double rate = least_traffic(row, layout) / row->time * 1e9;
     fastest[1] = fmax(fastest[1], fmin(fastest[0], rate));
     fastest[0] = fmax(fastest[0], rate);
+    most_ranks = fmax(most_ranks, layout->min_ranks);
   }
   s->least_bandwidth = fastest[fastest[1] > 0];
+  // A group with a part of each node shows only its own NICs.
+  s->most_bandwidth =
+      s->least_bandwidth * fmax(1, s->base->gpus_per_node * s->base->nodes_per_domain / most_ranks);
   return RH_OK;
 }
 
