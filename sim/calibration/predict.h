@@ -20,7 +20,7 @@ typedef RH_VECTOR(rh_measurement) rh_measurements;
 // The part of a prediction that is not a smooth function of the machine's parameters.
 typedef struct rh_row_tuning {
   rh_layout layout;
-  rh_tuning tuning;
+  rh_call_tuning tuning;
 } rh_row_tuning;
 
 // Each fills in one entry for every row. A tuning needs its layout.

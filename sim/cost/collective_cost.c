@@ -25,7 +25,7 @@ typedef struct transfer {
   const rh_machine *machine;
   const rh_protocol_parameters *parameters;
   const struct format *format;
-  rh_tuning tuning;
+  rh_call_tuning tuning;
   rh_thunk_kind kind;
   double bytes, ranks, domains, max_ranks, nics;
   double intra_hop, intra_rate; // of one GPU
@@ -53,7 +53,7 @@ static double domain_rate(const rh_machine *machine, double ranks) {
 }
 
 static transfer transfer_of(const rh_machine *machine, const rh_layout *layout,
-                            const rh_collective_desc *collective, rh_tuning tuning) {
+                            const rh_collective_desc *collective, rh_call_tuning tuning) {
   const rh_protocol_parameters *parameters = &machine->protocols[tuning.method.protocol];
   const struct format *format = &formats[tuning.method.protocol];
   return (transfer){machine,
@@ -292,7 +292,7 @@ static rh_transfer_cost all_to_all_cost(const transfer *t, double min_ranks) {
 }
 
 rh_transfer_cost rh_tuned_cost(const rh_machine *machine, const rh_layout *layout,
-                               const rh_collective_desc *collective, rh_tuning tuning) {
+                               const rh_collective_desc *collective, rh_call_tuning tuning) {
   const transfer t = transfer_of(machine, layout, collective, tuning);
   switch (tuning.method.algorithm) {
   case RH_DIRECT:

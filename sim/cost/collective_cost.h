@@ -6,7 +6,7 @@
 
 // The layout has at least two ranks.
 rh_transfer_cost rh_tuned_cost(const rh_machine *machine, const rh_layout *layout,
-                               const rh_collective_desc *collective, rh_tuning tuning);
+                               const rh_collective_desc *collective, rh_call_tuning tuning);
 
 // The cost of a send to another GPU, with its receive.
 rh_transfer_cost rh_send_cost(const rh_machine *machine, bool is_network, double bytes);

@@ -47,7 +47,7 @@ rh_transfer_cost rh_collective_cost(const rh_machine *machine, const rh_layout *
                                     const rh_collective_desc *collective) {
   if (layout->ranks == 1)
     return copy_cost(machine, machine->kernel_time, collective->bytes);
-  const rh_tuning tuning = rh_tune_collective(machine, layout, collective);
+  const rh_call_tuning tuning = rh_tune_collective(machine, layout, collective);
   return with_margins(machine, collective->kind, layout,
                       rh_tuned_cost(machine, layout, collective, tuning));
 }

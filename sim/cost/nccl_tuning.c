@@ -270,16 +270,17 @@ static rh_method choose(const graph *g) {
   return best.method;
 }
 
-rh_tuning rh_tune_collective(const rh_machine *machine, const rh_layout *layout,
-                             const rh_collective_desc *collective) {
+rh_call_tuning rh_tune_collective(const rh_machine *machine, const rh_layout *layout,
+                                  const rh_collective_desc *collective) {
   // A channel is dropped unless each of its threads has a few words to move.
   static const double least_bytes[3] = {512 * 8, 640 * 8, 512 * 64};
   if (collective->kind == RH_THUNK_ALL_TO_ALL)
-    return (rh_tuning){{RH_DIRECT, RH_SIMPLE}, rh_domain_channels(machine)};
+    return (rh_call_tuning){{RH_DIRECT, RH_SIMPLE}, rh_domain_channels(machine)};
   const graph g = graph_of(machine, layout, collective);
   const rh_method method = choose(&g);
   const double least =
       least_bytes[method.protocol - RH_LL] *
       (method.algorithm == RH_RING && method.protocol == RH_LL ? layout->ranks : 1);
-  return (rh_tuning){method, fmax(fmin(g.running_channels, floor(collective->bytes / least)), 1)};
+  return (rh_call_tuning){method,
+                          fmax(fmin(g.running_channels, floor(collective->bytes / least)), 1)};
 }

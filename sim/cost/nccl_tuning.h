@@ -6,14 +6,14 @@
 
 #include "sim/cost/cost.h"
 
-typedef struct rh_tuning {
+typedef struct rh_call_tuning {
   rh_method method;
   double channels; // rings or trees that share the data
-} rh_tuning;
+} rh_call_tuning;
 
 // The layout has at least two ranks.
-rh_tuning rh_tune_collective(const rh_machine *machine, const rh_layout *layout,
-                             const rh_collective_desc *collective);
+rh_call_tuning rh_tune_collective(const rh_machine *machine, const rh_layout *layout,
+                                  const rh_collective_desc *collective);
 
 // The channels of a large transfer inside one domain.
 double rh_domain_channels(const rh_machine *machine);

@@ -67,7 +67,7 @@ static double collective_channels(const rh_machine *machine, const rh_layout *la
     return layout->max_ranks * message_channels(machine, true, block) +
            (layout->ranks - layout->max_ranks) * message_channels(machine, false, block);
   }
-  const rh_tuning tuning =
+  const rh_call_tuning tuning =
       rh_tune_collective(machine, layout,
                          &(rh_collective_desc){signature->kind, signature->type, signature->op,
                                                bytes, signature->method});

@@ -212,7 +212,7 @@ static void importing_hlo(void **state) {
 
 static void reading_logs(void **state) {
   shell_expecting(0, "cp \"$SOURCE\"/tests/fuzz/corpus/logs/* .");
-  sweep(OPENS, "diagnose absent", "roadcast");
+  sweep(WRITES, "diagnose absent", "roadcast");
 }
 
 // An input of the corpus has the files of all ranks, with a line of ==== between two.
@@ -257,7 +257,8 @@ static void a_recording_is_written_whole_or_not_at_all(void **state) {
 static void a_table_does_not_lose_its_algorithms(void **state) {
   rh_budget none = {0};
   rh_arena arena = {.budget = &none};
-  rh_bench_table table = {.methods.arena = &arena, .rows = 1};
+  rh_bench_table table = {
+      .setup = &(rh_bench_setup){.is_real = false}, .methods.arena = &arena, .rows = 1};
   const rh_measured_row row = {.bytes = 8, .type = RH_F32};
   assert_fails(rh_bench_table_add(&table, &row, "", &(rh_algorithm_use){.algorithm = "ring"}),
                RH_RESOURCE_EXHAUSTED, "out of memory");
