@@ -112,8 +112,9 @@ class Launchers(Case):
         self.assert_passes(run := rehearse([*torchrun, JOBS / "ports.py"]))
         self.assertIn("listening on {'127.0.0.1'}", run["output"])
 
-    def test_the_guide_holds(self):
-        guide = [sys.executable, HERE.parent / "guides/run", HERE.parents[1] / "docs/guides/ci-gate.md"]
+    def test_the_guide_and_the_readme_hold(self):
+        pages = [HERE.parents[1] / page for page in ("README.md", "docs/guides/ci-gate.md")]
+        guide = [sys.executable, HERE.parent / "guides/run", *pages]
         path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
         subprocess.run([*guide, "--build", REHEARSE.parent], env=os.environ | {"PATH": path}, check=True)
 
