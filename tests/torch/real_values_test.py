@@ -88,6 +88,10 @@ class Faults(Case):
                 run = rehearse(forked(2, "faults.py", name))
                 self.assert_fails(run, f"device 1, at {line_of('faults.py', name)}: .*{what}")
 
+    def test_a_rank_that_never_comes_is_named(self):
+        run = rehearse(forked(2, "faults.py", "stays_away"), "--timeout", "5s")
+        self.assert_finds(run, "deadlock", 1, line_of("faults.py", "stays_away"))
+
     def test_sends_are_not_buffered(self):
         [finding] = rehearse(forked(2, "faults.py", "both_send"))["findings"]
         self.assertEqual((finding["kind"], finding["source"]), ("deadlock", line_of("faults.py", "both_send")))

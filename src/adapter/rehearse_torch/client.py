@@ -23,6 +23,7 @@ from torch import Tensor
 from . import memory
 from .backlog import Backlog, Step, postpone
 from .failures import refuse
+from .openmp import forget_openmp
 from .operators import Operation, tensors_in
 from .races import Clock, RaceDetector
 from .regions import Region, regions_of
@@ -99,12 +100,22 @@ class Client:
         return self._streams[stream]
 
     @_locked
+    def arrive(self, rank: int, world_size: int) -> None:
+        if not self._library:
+            self._connect(rank, world_size)
+            self._annotate()
+            self._block("host_barrier", b"init_process_group", (c_int * world_size)(*range(world_size)), world_size)
+
+    @_locked
     def attach(self, rank: int, world_size: int) -> None:
         self._generation += 1
-        if self._library:
-            if rank != self._rank:
-                refuse("a process that changes its rank")
-            return
+        if not self._library:
+            self._connect(rank, world_size)
+        elif rank != self._rank:
+            refuse("a process that changes its rank")
+
+    def _connect(self, rank: int, world_size: int) -> None:
+        forget_openmp(os.getpid())
         self._rank = rank
         self._library = ctypes.CDLL(os.environ["REHEARSE_CLIENT"])
         self._library.rh_ncclGetLastError.restype = ctypes.c_char_p

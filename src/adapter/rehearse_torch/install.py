@@ -18,6 +18,7 @@ from . import (
     work,
 )
 from .client import Client
+from .openmp import forget_openmp
 
 
 def install() -> None:
@@ -36,5 +37,8 @@ def install() -> None:
         operators,
     ):
         part.install()
+    # `exec` may kill any process.
+    forget_openmp(os.getpid())
+    os.register_at_fork(after_in_child=lambda: forget_openmp(os.getpid()))
     if folder := os.environ.get("REHEARSE_JOURNALS"):
         journal.install(folder)

@@ -1,11 +1,14 @@
 """Keeps PyTorch's TCPStore, whose server listens on every interface, to the loopback."""
 
+import os
 import socket
+import sys
 import weakref
 from typing import Any
 
 import torch.distributed as dist
 
+from . import transport
 from .patching import Function, wraps
 
 _LOOPBACK = "127.0.0.1"
@@ -16,6 +19,12 @@ _servers: dict[int, "weakref.WeakSet[Any]"] = {}
 
 
 def install() -> None:
+    @wraps(sys.modules["torch.distributed.rendezvous"], "_create_c10d_store")
+    def _(original: Function, hostname: str, port: int, rank: int, world_size: int, *args: Any, **options: Any) -> Any:
+        if os.environ.get("TORCHELASTIC_USE_AGENT_STORE") != "True":  # torchrun's store waits for nobody
+            transport.current.arrive(rank, world_size)
+        return original(hostname, port, rank, world_size, *args, **options)
+
     @wraps(dist.TCPStore, "__init__")
     def _(original: Function, store: Any, *args: Any, **options: Any) -> None:
         options.update(zip(_PARAMETERS, args, strict=False), host_name=_LOOPBACK)

@@ -28,6 +28,9 @@ class Call(NamedTuple):
 
 
 class Transport(Protocol):
+    def arrive(self, rank: int, world_size: int) -> None:
+        """Blocks until all ranks have come to make their store, where a missing one would go unseen."""
+
     def attach(self, rank: int, world_size: int) -> None:
         """Says which rank this process is, each time that a default process group is made."""
 

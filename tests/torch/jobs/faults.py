@@ -9,7 +9,9 @@ import torch.distributed as dist
 
 rank = int(os.environ["RANK"])
 torch.cuda.set_device(rank)
-dist.init_process_group("nccl")
+if sys.argv[1] == "stays_away" and rank == 1:
+    sys.exit()
+dist.init_process_group("nccl")  # stays_away
 x, y = torch.ones(4, device="cuda"), torch.ones(8, device="cuda")
 dist.all_reduce(x)
 

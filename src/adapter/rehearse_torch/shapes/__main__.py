@@ -10,10 +10,11 @@ from typing import NoReturn
 import torch
 import torch._dynamo  # every optimizer imports it
 
+from ..openmp import forget_openmp
 from . import checkpoints
 from .command import parse
 from .player import Player
-from .scheduler import Job, Scheduler, forget_openmp
+from .scheduler import Job, Scheduler
 
 
 def _remark(journal: Path, word: str, line: str, text: str) -> None:

@@ -184,4 +184,4 @@ class Rank:
     def _nothing(self, *_: Any) -> None:
         """The journal has noted it, and the engine judges it later."""
 
-    meet = destroy = wait = expect = synchronize = leave = _nothing
+    arrive = meet = destroy = wait = expect = synchronize = leave = _nothing

@@ -19,6 +19,7 @@ from multiprocessing.connection import Connection, Pipe, wait
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 
+from ..openmp import forget_openmp
 from .board import Answer, Board, NoAnswer, Post, Question
 
 MOST_ALIVE = int(os.environ.get("REHEARSE_RANKS_ALIVE", "32"))
@@ -62,11 +63,6 @@ class Job:
     play: Callable[[int, Connection], NoReturn]
     learn: Callable[[Any], None]  # takes in what saves later ranks time
     remark: Callable[[Path, str, str, str], None]  # adds one to a journal
-
-
-def forget_openmp(process: int) -> None:
-    """LLVM's and Intel's OpenMP leave this file behind for a process that does not exit in the usual way."""
-    Path(f"/dev/shm/__KMP_REGISTERED_LIB_{process}_{os.getuid()}").unlink(missing_ok=True)
 
 
 def _is_asleep(process: int) -> bool:
@@ -135,7 +131,6 @@ class Scheduler:
         process = os.fork()
         if process == 0:
             ours.close()
-            forget_openmp(os.getpid())
             # A run that may not count must not be heard yet.
             for descriptor in (1, 2) if self._guesses else ():
                 with self._path(rank, str(descriptor)).open("wb") as held:
