@@ -141,8 +141,7 @@ const rh_command rh_import_command = {
     .operands = "PATH...",
     .fewest_operands = 1,
     .most_operands = SIZE_MAX,
-    .summary =
-        "Makes runs, scenarios and machines of traces, nccl-tests output, HLO, logs and dumps",
+    .summary = "Reads profiler traces, nccl-tests output, HLO, logs, dumps and NCCL topologies",
     .example = "all_reduce.log --gpus-per-node 8 --tag cluster",
     .options = options,
     .run = import,

@@ -25,9 +25,14 @@ void rh_print_text_file(const char *name) {
       rh_print_data(file->text, true);
 }
 
-// Breaks the meaning between words, and keeps it to the right of `indent` columns.
+// Breaks the meaning between words, and keeps it to the right of `indent` columns. A term that is
+// too long for those gets a line of its own.
 static void print_entry(rh_printer *print, int indent, const char *term, const char *meaning) {
   const size_t room = (size_t)(LINE_COLUMNS - indent);
+  if (strlen(term) > (size_t)indent - 3) {
+    print("  %s\n", term);
+    term = "";
+  }
   for (; *meaning; term = "") {
     const char *space = strlen(meaning) > room ? memrchr(meaning, ' ', room + 1) : NULL;
     const int length = (int)(space ? (size_t)(space - meaning) : strlen(meaning));

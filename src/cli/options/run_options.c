@@ -14,7 +14,8 @@
 const rh_option rh_run_options_table[] = {
     {RH_OPT_BACKEND, "B[,B..]",
      "mock (default), sim, nccl, mpi, lookalike or stub; several are compared"},
-    RH_SCENARIO_OPTIONS,
+    {RH_OPT_SET, "K=V[,V..]", "override a parameter, or a figure such as nic.count; a list sweeps"},
+    RH_ASSUME_OPTION,
     RH_MACHINE_OPTIONS,
     {RH_OPT_SEED, "N[,N..]", "vary the schedule and the jitter (default 0); 0..9 is a range"},
     {RH_OPT_JOBS, "N", "members of a sweep that run side by side (default: one a core)", 'j'},

@@ -12,13 +12,12 @@
   {RH_OPT_MACHINE, "M[,M..]", "what sim simulates: presets or machine files"},               \
   {RH_OPT_ALGORITHM, "A[,A..]", "force ring, tree, nvls or nvlstree, on sim and nccl"},      \
   {RH_OPT_PROTOCOL, "P[,P..]", "force ll, ll128 or simple, likewise"}
-#define RH_SCENARIO_OPTIONS                                                             \
-  {RH_OPT_SET, "K=V[,V..]", "override a parameter, or a figure such as nic.count; a list sweeps"}, \
+#define RH_ASSUME_OPTION                                                                \
   {RH_OPT_ASSUME, "K=V[,..]", "override an assumption, such as kernel_overlap or runtime_connect"}
 #define RH_TIMING_OPTION                                                                \
   {RH_OPT_TIMING, "WHAT", "what a real backend times: each op (default), each graph, or none"}
 #define RH_LIMIT_OPTIONS                                                                \
-  {RH_OPT_MAX_STEPS, "N", "end a run after N thunks (by default only while loops are cut short)"}, \
+  {RH_OPT_MAX_STEPS, "N", "end a run after N thunks (default: only 'while' loops are bounded)"}, \
   {RH_OPT_MAX_MEMORY, "SIZE", "end a run before it takes more (default 3/4 of this machine's)"}
 // clang-format on
 
