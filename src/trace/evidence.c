@@ -147,7 +147,8 @@ rh_status rh_trace_combine(rh_trace *dumps, rh_trace *logs, rh_trace *trace) {
     fullest = logs->file_count ? logs : dumps->rank_count || !console.file_count ? dumps : &console;
   *trace = *fullest;
   if (fullest == dumps && trace->rank_count == 0)
-    return RH_FAIL(RH_NOT_FOUND, "no NCCL log or Flight Recorder dump could be read");
+    return RH_FAIL(RH_NOT_FOUND,
+                   "no console output, NCCL log or Flight Recorder dump could be read");
   for (size_t i = 0; i < RH_LENGTH(kinds); i++) {
     rh_trace *other;
     if (kinds[i] == fullest ||

@@ -258,7 +258,7 @@ static void thin_logs_are_inconclusive(void **state) {
                      "s/^node[0-9:]+ \\[(.)(.*comm 0xa)/n:1:1 [\\1\\2\\1/' job/all");
   assert_diagnosis(3, "{'cause': 'absent', 'culprits': [3]}", NULL);
   shell_expecting(0, "rm job/* && echo text >job/notes");
-  assert_contains(shell_expecting(2, "rehearse diagnose job").err, "job: no NCCL log or Flight");
+  assert_contains(shell_expecting(2, "rehearse diagnose job").err, "job: no console output, NCCL");
 }
 
 // Each change takes lines of a rank that made all its calls, while rank 2 hangs the job.
