@@ -13,23 +13,21 @@
 // Times are rounded to nanoseconds, in a step at other places than in its pieces.
 #define ROUNDING_MARGIN 0.0005
 
-int rh_compare_pieces(const rh_llm_layout *a, const rh_llm_layout *b) {
-  const uint32_t first[] = {a->tp, a->cp, a->ep, a->micro_batch};
-  const uint32_t second[] = {b->tp, b->cp, b->ep, b->micro_batch};
-  return memcmp(first, second, sizeof first);
+rh_piece_kind rh_piece_kind_of(const rh_llm_step *step) {
+  const rh_llm_layout *l = &step->layout;
+  return (rh_piece_kind){{l->tp, l->cp, l->ep, rh_llm_expert_tp(step), l->micro_batch}};
 }
 
 // The same pieces on the fewest devices that hold one group of each of their cliques.
 static rh_llm_step smallest_step(const rh_llm_step *step) {
   rh_llm_step small = *step;
   rh_llm_layout *layout = &small.layout;
-  uint32_t dp = 1;
-  while (dp * layout->cp % layout->ep)
-    dp++;
   layout->pp = layout->vpp = 1;
   layout->sharding = RH_LLM_UNSHARDED;
-  small.workload.devices = layout->tp * layout->cp * dp;
-  small.workload.global_batch = dp * layout->micro_batch;
+  small.workload.devices = layout->tp * layout->cp;
+  while (rh_llm_expert_tp(&small) != rh_llm_expert_tp(step))
+    small.workload.devices += layout->tp * layout->cp;
+  small.workload.global_batch = rh_llm_dp(&small) * layout->micro_batch;
   assert(rh_llm_step_is_valid(&small, NULL));
   return small;
 }

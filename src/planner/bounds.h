@@ -7,8 +7,12 @@
 #include "planner/trial.h"
 #include "workloads/llm/scenario.h"
 
-// Orders layouts so that those with the same pieces, but for recomputation, are equal.
-int rh_compare_pieces(const rh_llm_layout *a, const rh_llm_layout *b);
+// Layouts of one kind have the same pieces, but for recomputation.
+typedef struct rh_piece_kind {
+  uint32_t sizes[5];
+} rh_piece_kind;
+
+rh_piece_kind rh_piece_kind_of(const rh_llm_step *step);
 
 // These differ where a later pipeline rank may have better links than the first.
 typedef struct rh_piece_bounds {

@@ -64,6 +64,8 @@ static void append_sizes(rh_string_builder *flags, const rh_llm_step *step) {
   if (step->model->experts.count)
     rh_append(flags, " --expert-model-parallel-size %u --moe-token-dispatcher-type alltoall%s",
               l->ep, step->workload.precision == RH_LLM_FP16 ? "" : " --moe-grouped-gemm");
+  if (rh_llm_expert_tp(step) != l->tp)
+    rh_append(flags, " --expert-tensor-parallel-size %u", rh_llm_expert_tp(step));
   rh_append(flags, " --micro-batch-size %u --global-batch-size %u --seq-length %u", l->micro_batch,
             step->workload.global_batch, step->workload.sequence);
 }

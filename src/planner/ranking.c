@@ -34,6 +34,7 @@ typedef struct candidate {
   const rh_llm_layout *layout;
   rh_piece_bounds *pieces; // without recomputation, and shared; NULL if no bound is wanted
   stage next;
+  rh_piece_kind kind;
 } candidate;
 
 typedef struct search {
@@ -122,13 +123,18 @@ static void time_kind(void *state, uint64_t index, uint64_t count) {
 }
 
 static int compare_pieces(const void *a, const void *b) {
-  return rh_compare_pieces(((const candidate *)a)->layout, ((const candidate *)b)->layout);
+  return memcmp(&((const candidate *)a)->kind, &((const candidate *)b)->kind,
+                sizeof(rh_piece_kind));
 }
 
 static rh_status bound_all(search *s) {
   rh_arena *arena = &s->ranking->arena;
   candidate *all = s->heap.items;
   const size_t count = s->heap.count;
+  for (size_t i = 0; i < count; i++) {
+    const rh_llm_step step = step_of(s, &all[i]);
+    all[i].kind = rh_piece_kind_of(&step);
+  }
   RH_SORT(s->heap, compare_pieces);
   for (size_t i = 0; i < count; i++) {
     if (i && compare_pieces(&all[i], &all[i - 1]) == 0) {

@@ -119,13 +119,9 @@ static const char *machine_of(const row *r) {
 }
 
 // MaxText is JAX, for which there is no framework, and Megatron Bridge does not say how its experts
-// ran. What older software loses is no fact about its GPU, so it counts for less.
-static double weight_of(const row *r) {
-  if (has(r, "framework", "MaxText") || (has(r, "set", "bridge") && count_of(r, "experts")))
-    return 0;
-  if (has(r, "set", "torchtitan"))
-    return 0.1;
-  return has(r, "set", "megatron-2024") || has(r, "set", "llm-foundry") ? 0.25 : 1;
+// ran.
+static bool is_fitted(const row *r) {
+  return !has(r, "framework", "MaxText") && !(has(r, "set", "bridge") && count_of(r, "experts"));
 }
 
 static rh_status read_step(const row *r, published_step *s) {
@@ -167,7 +163,7 @@ static rh_status read_step(const row *r, published_step *s) {
   if (has(r, "notes", "no overlap"))
     s->workload.overlap = (rh_llm_overlap){0};
   s->workload.overlap.tp |= has(r, "notes", "asyncTP");
-  s->weight = weight_of(r);
+  s->is_fitted = is_fitted(r);
   return rh_llm_model_check(&s->model);
 }
 
@@ -177,7 +173,7 @@ static rh_status read_playbook_run(const row *r, published_step *s) {
   s->model.is_gated = s->model.is_rotary = s->model.has_tied_embeddings = true;
   s->source = "playbook";
   s->group = has(r, "status", "disagrees") ? NULL : "Playbook";
-  s->weight = 1;
+  s->is_fitted = true;
   s->machine = "preset: h100";
   s->is_recompute_known = true;
   s->memory = s->seconds > 0 ? strtod(text_of(r, "memory_gb"), NULL) * 0x1p30 : 0;

@@ -13,7 +13,7 @@ typedef struct published_step {
   rh_llm_workload workload;
   rh_llm_layout layout; // `micro_batch` and `vpp` are 0 where the source does not give them
   bool is_recompute_known;
-  double weight;  // in a fit
+  bool is_fitted;
   double seconds; // this and the next are 0 for a run that crashed
   double memory;
 } published_step;

@@ -2,7 +2,11 @@
 
 #include <math.h>
 
-#define ROUNDS 12
+// It takes so many until the fit no longer depends on the shipped figures, at which it starts.
+#define ROUNDS 400
+
+// Smaller errors count by their square. A corner in the cost would let the fit stop short.
+#define SMALL_ERROR 0.01
 
 #define AT(field) offsetof(figure_owners, field)
 #define SLOWDOWN AT(machine.long_load.slowdown)
@@ -28,6 +32,7 @@ static const struct {
     {"500 W 1 / sustained_clock", "sustained_clock", AT(machine.sustained_clock), .is_rate = true},
     {"megatron weight", "megatron", BYTES(RH_LLM_WEIGHT, RH_LLM_BACKWARD)},
     {"megatron 1 / dropout", "megatron", AT(framework.dropout_efficiency), .is_rate = true},
+    {"megatron bias_gradient_cost", "megatron", AT(framework.bias_gradient_cost)},
     {"megatron routing_time", "megatron", AT(framework.routing_time), true},
     {"composer 1 / attention", "composer", AT(framework.attention_efficiency), .is_rate = true},
     {"composer loss", "composer", BYTES(RH_LLM_LOSS, RH_LLM_FORWARD)},
@@ -78,7 +83,7 @@ static void level_groups(const predictions *all, const double *in_group, double 
     double models = 0;
     for (size_t j = 0; j < all->count; j++)
       models += strcmp(step->group, all->items[j].published->group) == 0 ? in_group[j] : 0;
-    weights[i] = in_group[i] > 0 ? step->weight * in_group[i] / models : 0;
+    weights[i] = in_group[i] > 0 && step->is_fitted ? in_group[i] / models : 0;
   }
 }
 
@@ -89,60 +94,57 @@ static double error_after(const prediction *p, const double *changes) {
   return error;
 }
 
-// The change that would make one prediction exact.
-typedef struct vote {
-  double change;
-  double weight;
-} vote;
-
-static int by_change(const void *a, const void *b) {
-  return RH_ORDER(((const vote *)a)->change, ((const vote *)b)->change);
-}
-
-// One figure's best change is the weighted median of the votes. With none, it gives NAN.
-static double best_change(const predictions *all, const double *weights, const double *changes,
-                          size_t figure, vote *votes) {
-  size_t count = 0;
-  double total = 0;
+// A step of iteratively reweighted least squares along one figure. It updates `errors`.
+static double improve(const predictions *all, const double *weights, size_t figure,
+                      double *errors) {
+  double pull = 0;
+  double stiffness = 0;
   for (size_t i = 0; i < all->count; i++) {
     const double slope = all->items[i].slopes[figure];
-    if (weights[i] * slope == 0)
+    if (slope == 0)
       continue;
-    votes[count] = (vote){-error_after(&all->items[i], changes) / slope, weights[i] * fabs(slope)};
-    total += votes[count++].weight;
+    const double weight = weights[i] / fmax(fabs(errors[i]), SMALL_ERROR);
+    pull -= weight * slope * errors[i];
+    stiffness += weight * slope * slope;
   }
-  qsort(votes, count, sizeof *votes, by_change);
-  double below = 0;
-  for (size_t i = 0; i < count; i++)
-    if ((below += votes[i].weight) >= total / 2)
-      return votes[i].change;
-  return NAN;
+  const double change = stiffness > 0 ? pull / stiffness : 0;
+  for (size_t i = 0; i < all->count; i++)
+    errors[i] += all->items[i].slopes[figure] * change;
+  return change;
 }
 
 rh_status fit_figures(rh_arena *arena, const predictions *all, const rh_llm_model *left_out,
                       double changes[FIGURE_COUNT]) {
   double *in_group;
   double *weights;
-  vote *votes;
+  double *errors;
   RH_TRY(RH_NEW(arena, weights, all->count));
-  RH_TRY(RH_NEW(arena, votes, all->count));
+  RH_TRY(RH_NEW(arena, errors, all->count));
   RH_TRY(RH_NEW(arena, in_group, all->count));
   weigh(all, left_out, in_group);
   level_groups(all, in_group, weights);
+  for (size_t i = 0; i < all->count; i++)
+    errors[i] = all->items[i].error;
   memset(changes, 0, FIGURE_COUNT * sizeof *changes);
-  for (size_t turn = 0; turn < (size_t)ROUNDS * FIGURE_COUNT; turn++) {
-    const double change = best_change(all, weights, changes, turn % FIGURE_COUNT, votes);
-    changes[turn % FIGURE_COUNT] += isnan(change) ? 0 : change;
-  }
+  for (size_t turn = 0; turn < (size_t)ROUNDS * FIGURE_COUNT; turn++)
+    changes[turn % FIGURE_COUNT] += improve(all, weights, turn % FIGURE_COUNT, errors);
   return RH_OK;
 }
 
 rh_status leave_models_out(rh_arena *arena, predictions *all) {
-  double changes[FIGURE_COUNT];
-  for (prediction *p = all->items; p < all->items + all->count; p++) {
-    if (p == all->items || !is_same_model(&p[-1].published->model, &p->published->model))
-      RH_TRY(fit_figures(arena, all, &p->published->model, changes));
-    p->left_out_error = error_after(p, changes);
+  prediction *end = all->items + all->count;
+  for (prediction *p = all->items; p < end; p++) {
+    const rh_llm_model *model = &p->published->model;
+    const prediction *first = all->items;
+    double changes[FIGURE_COUNT];
+    while (!is_same_model(&first->published->model, model))
+      first++;
+    if (first < p)
+      continue;
+    RH_TRY(fit_figures(arena, all, model, changes));
+    for (prediction *same = p; same < end; same++)
+      if (is_same_model(&same->published->model, model))
+        same->left_out_error = error_after(same, changes);
   }
   return RH_OK;
 }

@@ -7,7 +7,7 @@
 #include "steps_data.h"
 
 enum {
-  FIGURE_COUNT = 14
+  FIGURE_COUNT = 15
 };
 
 // What the figures belong to.

@@ -128,6 +128,13 @@ static void the_flags_follow_megatrons_rules(void **state) {
              "--global-batch 16 --tp 2 --pp 4 --vpp 1 --ep 8 --sequence-parallel off " PINNED)
           .out,
       "Megatron-LM cannot run it: it needs sequence parallelism");
+  assert_contains(
+      shell_expecting(0, "rehearse plan --model mixtral-8x7b --devices 32 --sequence 1024 "
+                         "--global-batch 16 --tp 2 --pp 4 --vpp 1 --ep 8 -o folded.yaml " PINNED)
+          .out,
+      "--expert-tensor-parallel-size 1 ");
+  assert_contains(shell_expecting(2, "rehearse run folded.yaml --backend sim --set dp=2").err,
+                  "gpus == tp * cp * pp * dp");
   // Only the sharded layout fits, so it comes first.
   const char *out =
       shell_expecting(0,

@@ -180,6 +180,41 @@ static void overlap_and_fp8_save_time_and_recomputation_costs_it(void **state) {
   }
 }
 
+static void a_bias_slows_only_fused_weight_gradients_in_16_bits(void **state) {
+  rh_llm_model model = gpt3;
+  model.layers = 1;
+  for (int bits = 0; bits < 8; bits++) {
+    model.has_biases = !(bits & 1);
+    rh_llm_step step =
+        step_of(&model, bits & 2 ? "composer" : NULL, 1, 1, (rh_llm_layout){1, 1, 1, 1, 1, 1});
+    step.workload.precision = bits & 4 ? RH_LLM_FP8 : RH_LLM_BF16;
+    framework.bias_gradient_cost = 0;
+    const double plain = time_of(&step);
+    framework.bias_gradient_cost = 1;
+    const double added = time_of(&step) - plain;
+    // An H100 sustains about 650 TFLOP/s.
+    if (bits)
+      assert_true(added == 0);
+    else
+      assert_near(added, 2.0 * 2048 * 12 * 12288 * 12288 / 650e3, 0.15);
+  }
+}
+
+static void experts_take_tensor_parallel_ranks_last(void **state) {
+  const uint32_t ep_and_expert_tp[][2] = {{2, 4}, {16, 4}, {32, 2}, {64, 1}, {128, 0}};
+  rh_llm_step step = step_of(&deepseek, NULL, 128, 16, (rh_llm_layout){4, 2, 1, 1, 16, 1});
+  const double weights = bytes_of(&step, RH_LLM_WEIGHTS);
+  for (size_t i = 0; i < RH_LENGTH(ep_and_expert_tp); i++) {
+    step.layout.ep = ep_and_expert_tp[i][0];
+    assert_int_equal(rh_llm_expert_tp(&step), ep_and_expert_tp[i][1]);
+    assert_int_equal(rh_llm_step_is_valid(&step, NULL), step.layout.ep <= 64);
+  }
+  step.layout.ep = 64;
+  assert_true(bytes_of(&step, RH_LLM_WEIGHTS) == weights);
+  step.workload.sequence_parallel = false;
+  assert_false(rh_llm_step_is_valid(&step, NULL));
+}
+
 static void a_slow_host_sets_the_pace(void **state) {
   const rh_llm_step step = step_of(&llama, NULL, 8, 4, (rh_llm_layout){8, 1, 1, 1, 1, 1});
   framework.layer_time = 100000000;
@@ -251,6 +286,8 @@ int main(void) {
       cmocka_unit_test(activations_are_those_of_the_paper),
       cmocka_unit_test(a_pipelines_bubble_shrinks_with_virtual_stages),
       cmocka_unit_test(overlap_and_fp8_save_time_and_recomputation_costs_it),
+      cmocka_unit_test(a_bias_slows_only_fused_weight_gradients_in_16_bits),
+      cmocka_unit_test(experts_take_tensor_parallel_ranks_last),
       cmocka_unit_test(a_slow_host_sets_the_pace),
       cmocka_unit_test(a_long_load_slows_each_type_by_its_factor),
       cmocka_unit_test(the_text_does_not_grow_with_the_job),

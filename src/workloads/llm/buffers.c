@@ -117,7 +117,7 @@ static void add_messages(const rh_llm_generator *g, rh_llm_buffers *b) {
     add(b, RH_LLM_WORKSPACE, "routed_states", g->half, "routed_tokens * hidden");
     add(b, RH_LLM_WORKSPACE, "dispatched_states", g->half, "routed_tokens * hidden");
   }
-  if (g->has_mixtures && g->splits_tokens)
+  if (g->has_mixtures && g->splits_tokens && g->expert_tp > 1)
     add(b, RH_LLM_WORKSPACE, "expert_states", g->half, "expert_tokens * hidden");
   // Each tensor-parallel rank sends a part of the states, even if it has them all.
   for (size_t i = 0; g->is_pipelined && i < RH_LENGTH(between_stages); i++)

@@ -53,6 +53,7 @@ static const key keys[] = {
     {"bytes", "weight", BYTES_BY_USE, AT(bytes[RH_LLM_WEIGHT])},
     {"backward", "f32_gradients", FLAG, AT(has_f32_gradients)},
     {"backward", "fused_accumulation", FLAG, AT(fuses_accumulation)},
+    {"backward", "bias_gradient_cost", AMOUNT, AT(bias_gradient_cost), 0, 10},
     {"backward", "overlaps_weight_gradients", FLAG, AT(overlaps_weight_gradients)},
     {"backward", "selects_matmuls", FLAG, AT(selects_matmuls)},
     {"optimizer", "state_bytes", BYTES, AT(state_bytes)},

@@ -59,6 +59,7 @@ typedef struct rh_llm_framework {
 
   bool has_f32_gradients;
   bool fuses_accumulation;
+  double bias_gradient_cost;
   int64_t state_bytes; // this and the next are for each weight that the device updates
   int64_t update_bytes;
   int64_t gradient_bytes; // for each gradient that it keeps

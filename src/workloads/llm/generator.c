@@ -17,9 +17,16 @@ rh_llm_generator rh_llm_generator_begin(rh_tree *tree, const rh_llm_step *step) 
   const rh_llm_experts *experts = &step->model->experts;
   const uint32_t replicas = rh_llm_dp(step) * layout->cp;
   rh_part *root = rh_tree_begin(tree);
-  rh_llm_generator g = {tree,           root,        rh_tree_put_map(tree, root, "let"),
-                        step,           step->model, step->framework,
-                        step->workload, *layout,     rh_llm_stages_of(step)};
+  rh_llm_generator g = {tree,
+                        root,
+                        rh_tree_put_map(tree, root, "let"),
+                        step,
+                        step->model,
+                        step->framework,
+                        step->workload,
+                        *layout,
+                        rh_llm_stages_of(step),
+                        rh_llm_expert_tp(step)};
   g.half = step->workload.precision == RH_LLM_FP16 ? "f16" : "bf16";
   g.gradient_type = step->framework->has_f32_gradients ? "f32" : g.half;
   g.is_fp8 = step->workload.precision == RH_LLM_FP8;
@@ -33,7 +40,7 @@ rh_llm_generator rh_llm_generator_begin(rh_tree *tree, const rh_llm_step *step) 
   g.has_dense_layers = !experts->count || experts->dense_layers;
   g.has_mixtures = experts->count && experts->dense_layers < step->model->layers;
   g.has_replicas = replicas > 1;
-  g.has_expert_replicas = g.has_mixtures && replicas > layout->ep;
+  g.has_expert_replicas = g.has_mixtures && replicas * layout->tp > layout->ep * g.expert_tp;
   if (!g.has_replicas)
     return g;
   g.sharding = g.is_pipelined && step->framework->pipeline_keeps_weights

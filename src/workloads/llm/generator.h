@@ -24,6 +24,7 @@ typedef struct rh_llm_generator {
   rh_llm_workload workload;
   rh_llm_layout layout;
   rh_llm_stages stages;
+  uint32_t expert_tp;
 
   const char *half; // the 16-bit type
   const char *gradient_type;

@@ -72,11 +72,19 @@ static void put_input_gradient(const writer *w, const linear *l) {
 static void put_weight_gradient(const writer *w, const linear *l) {
   const rh_llm_generator *g = w->g;
   rh_part *compute = put_product(w, l, RH_LLM_TEXT(g, "%s wgrad", l->name), l->n, l->k, l->m);
+  if (!g->framework->fuses_accumulation)
+    return;
+  const char *weights = RH_LLM_TEXT(g, "%s * %s", l->n, l->k);
+  if (l->batch)
+    weights = RH_LLM_TEXT(g, "%s * %s", weights, l->batch);
   // The sum is read and written, where the product alone would write 16 bits.
-  if (g->framework->fuses_accumulation)
-    RH_LLM_PUT(g, compute, "bytes",
-               RH_LLM_TEXT(g, "%d * %s * %s%s", g->framework->has_f32_gradients ? 6 : 2, l->n, l->k,
-                           l->batch ? RH_LLM_TEXT(g, " * %s", l->batch) : ""));
+  RH_LLM_PUT(g, compute, "bytes",
+             RH_LLM_TEXT(g, "%d * %s", g->framework->has_f32_gradients ? 6 : 2, weights));
+  // In fp8 the kernel that casts the output's gradient sums that of the bias.
+  const double cost = g->framework->bias_gradient_cost;
+  if (g->model->has_biases && !g->is_fp8 && !l->is_outside_layers && cost > 0)
+    RH_LLM_PUT(g, put_compute(w, RH_LLM_TEXT(g, "%s bgrad", l->name)), "flops",
+               RH_LLM_TEXT(g, "%g * 2 * %s * %s", cost, l->m, weights), "type", unless_bf16(g));
 }
 
 static const char *states(const rh_llm_generator *g, bool is_own, bool is_fp8, const char *width) {
@@ -275,15 +283,15 @@ static void put_routed_experts(const writer *w) {
   if (g->layout.ep > 1)
     RH_LLM_THUNK(g, w->block, "all_to_all", "name", "dispatch", "clique", "ep", "in",
                  "routed_states", "out", "dispatched_states");
-  if (g->splits_tokens)
-    RH_LLM_THUNK(g, w->block, "all_gather", "clique", "tp", "in", "dispatched_states", "out",
+  if (g->splits_tokens && g->expert_tp > 1)
+    RH_LLM_THUNK(g, w->block, "all_gather", "clique", "expert_tp", "in", "dispatched_states", "out",
                  "expert_states");
   put_mlp(w, "experts", "expert_rows", "expert_width", "own_experts");
-  if (g->splits_tokens)
-    RH_LLM_THUNK(g, w->block, "reduce_scatter", "clique", "tp", "in", "expert_states", "out",
+  if (g->splits_tokens && g->expert_tp > 1)
+    RH_LLM_THUNK(g, w->block, "reduce_scatter", "clique", "expert_tp", "in", "expert_states", "out",
                  "dispatched_states");
-  else if (g->layout.tp > 1)
-    RH_LLM_THUNK(g, w->block, "all_reduce", "clique", "tp", "in", "dispatched_states");
+  else if (g->expert_tp > 1)
+    RH_LLM_THUNK(g, w->block, "all_reduce", "clique", "expert_tp", "in", "dispatched_states");
   if (g->layout.ep > 1)
     RH_LLM_THUNK(g, w->block, "all_to_all", "name", "combine", "clique", "ep", "in",
                  "dispatched_states", "out", "routed_states");

@@ -77,13 +77,16 @@ static void put_layout(const writer *w) {
   put_number(w, "pp", g->layout.pp, NULL);
   if (g->is_pipelined)
     put_number(w, "vpp", g->layout.vpp, NULL);
-  if (g->has_mixtures)
+  if (g->has_mixtures) {
     put_number(w, "ep", g->layout.ep, NULL);
+    put(w, "expert_tp", g->expert_tp == g->layout.tp ? "tp" : RH_LLM_TEXT(g, "%u", g->expert_tp),
+        "ranks that divide one expert");
+  }
   put(w, "dp", "gpus / (tp * cp * pp)", NULL);
   put(w, "micro_batches", "global_batch / max(dp * micro_batch, 1)", NULL);
   put(w, "weight_replicas", "dp * cp", "devices that train the same weights");
   if (g->has_mixtures)
-    put(w, "expert_replicas", "weight_replicas / ep", NULL);
+    put(w, "expert_replicas", "weight_replicas * tp / (ep * expert_tp)", NULL);
   if (g->is_pipelined)
     put_stages(w);
 }
@@ -114,11 +117,11 @@ static void put_shapes(const writer *w) {
   if (!g->has_mixtures)
     return;
   put(w, "own_experts", "experts / ep", NULL);
-  put(w, "expert_width", "expert_ffn / tp", NULL);
+  put(w, "expert_width", "expert_ffn / expert_tp", NULL);
   if (g->model->experts.shared_ffn)
     put(w, "shared_width", "shared_ffn / tp", NULL);
   put(w, "routed_tokens", "ceil(own_tokens * top_k / ep) * ep", "routing is taken to be even");
-  put(w, "expert_tokens", g->splits_tokens ? "routed_tokens * tp" : "routed_tokens",
+  put(w, "expert_tokens", g->splits_tokens ? "routed_tokens * expert_tp" : "routed_tokens",
       "at all the device's experts");
   put(w, "expert_rows", "ceil(expert_tokens / (16 * own_experts)) * 16", "at one, with padding");
 }
@@ -261,14 +264,19 @@ void rh_llm_put_requirements(const rh_llm_generator *g) {
     bool applies;
     const char *text;
   } requirements[] = {
-      {true, "gpus % (tp * cp * pp) == 0"},
+      // These also refuse a derived size that was set to contradict the others.
+      {true, "gpus == tp * cp * pp * dp"},
+      {true, "weight_replicas == dp * cp"},
+      {g->is_pipelined, "stages == pp * vpp && gpus == pp * stage_gpus"},
+      {g->has_mixtures, "gpus == expert_tp * ep * pp * expert_replicas"},
       {true, "global_batch == micro_batches * micro_batch * dp"},
       {true, "heads % tp == 0"},
       {g->has_dense_layers, "ffn % tp == 0"},
       {g->splits_tokens, "length % tp == 0"},
       {g->has_window, "window <= sequence"},
       {l->cp > 1, "sequence % (2 * cp) == 0"},
-      {g->has_mixtures, "experts % ep == 0 && weight_replicas % ep == 0"},
+      {g->has_mixtures, "experts % ep == 0 && expert_ffn % expert_tp == 0"},
+      {g->has_mixtures && !g->splits_tokens, "expert_tp == tp"},
       {has_both, RH_LLM_TEXT(g, "dense_layers <= min(layers, %u)", g->model->experts.dense_layers)},
       {g->is_pipelined && !g->is_uneven, "layers % stages == 0"},
       {g->is_uneven, "first_stages < stages"},
@@ -281,6 +289,7 @@ void rh_llm_put_requirements(const rh_llm_generator *g) {
       {true, g->is_pipelined ? "pp > 1" : "pp == 1"},
       {g->is_pipelined, l->vpp > 1 ? "vpp > 1" : "vpp == 1"},
       {g->has_mixtures && l->ep == 1, "ep == 1"},
+      {g->has_mixtures && g->expert_tp == 1, "expert_tp == 1"},
       {!g->has_replicas, "weight_replicas == 1"},
       {g->has_mixtures && !g->has_expert_replicas, "expert_replicas == 1"},
   };

@@ -7,7 +7,7 @@
 #include "workloads/llm/schedule.h"
 
 #define MESH "mesh['pp'=pp,'dp'=dp,'cp'=cp,'tp'=tp] "
-#define EXPERT_MESH "mesh['pp'=pp,'dp'=expert_replicas,'ep'=ep,'tp'=tp] "
+#define EXPERT_MESH "mesh['pp'=pp,'dp'=expert_replicas,'ep'=ep,'tp'=expert_tp] "
 
 // Each has an id, and so a communicator, of its own, as a process group of PyTorch has.
 static void put_cliques(const rh_llm_generator *g) {
@@ -23,6 +23,7 @@ static void put_cliques(const rh_llm_generator *g) {
       {g->gathers != RH_LLM_NEVER, "dp_gather", MESH "{'dp','cp'}"},
       {g->has_replicas, "dp_reduce", MESH "{'dp','cp'}"},
       {g->has_mixtures && g->layout.ep > 1, "ep", EXPERT_MESH "{'ep'}"},
+      {g->has_mixtures && g->expert_tp > 1, "expert_tp", EXPERT_MESH "{'tp'}"},
       {g->has_expert_replicas && g->gathers, "expert_dp_gather", EXPERT_MESH "{'dp'}"},
       {g->has_expert_replicas, "expert_dp_reduce", EXPERT_MESH "{'dp'}"},
   };

@@ -25,6 +25,15 @@ typedef struct judge {
     j->rules_met++;                          \
   } while (0)
 
+uint32_t rh_llm_expert_tp(const rh_llm_step *step) {
+  const rh_llm_layout *l = &step->layout;
+  const uint32_t stage_devices = step->workload.devices / l->pp;
+  uint32_t ranks = l->tp;
+  while (ranks && (l->tp % ranks || stage_devices / ranks % l->ep))
+    ranks--;
+  return ranks;
+}
+
 static bool divides_devices(const rh_llm_step *step, judge *j) {
   const rh_llm_layout *l = &step->layout;
   const rh_llm_workload *w = &step->workload;
@@ -55,18 +64,28 @@ static bool divides_layer(const rh_llm_step *step, judge *j) {
   const bool has_plain_mlp = !m->experts.count || m->experts.dense_layers;
   REFUSE_UNLESS(!has_plain_mlp || m->ffn % l->tp == 0,
                 "tp %u does not divide the MLP's width of %u", l->tp, m->ffn);
-  REFUSE_UNLESS(m->experts.ffn % l->tp == 0 && m->experts.shared_ffn % l->tp == 0,
-                "tp %u does not divide the experts' widths", l->tp);
   // Each rank takes one early and one late piece, which evens out the work of causal attention.
   REFUSE_UNLESS(l->cp == 1 || sequence % (2 * (uint64_t)l->cp) == 0,
                 "2 x cp %u does not divide the sequence of %u", l->cp, sequence);
   REFUSE_UNLESS(!step->workload.sequence_parallel || sequence / l->cp % l->tp == 0,
                 "tp %u does not divide a rank's %u tokens of a sequence", l->tp, sequence / l->cp);
-  REFUSE_UNLESS(l->ep == 1 || m->experts.count, "ep %u needs a model with experts", l->ep);
-  REFUSE_UNLESS(m->experts.count % l->ep == 0, "ep %u does not divide %u experts", l->ep,
-                m->experts.count);
-  REFUSE_UNLESS(rh_llm_dp(step) * l->cp % l->ep == 0, "ep %u does not divide dp %u x cp %u", l->ep,
+  return true;
+}
+
+static bool divides_experts(const rh_llm_step *step, judge *j) {
+  const rh_llm_layout *l = &step->layout;
+  const rh_llm_experts *experts = &step->model->experts;
+  const uint32_t expert_tp = rh_llm_expert_tp(step);
+  REFUSE_UNLESS(l->ep == 1 || experts->count, "ep %u needs a model with experts", l->ep);
+  REFUSE_UNLESS(experts->count % l->ep == 0, "ep %u does not divide %u experts", l->ep,
+                experts->count);
+  REFUSE_UNLESS(expert_tp, "ep %u does not divide dp %u x cp %u x tp %u", l->ep, rh_llm_dp(step),
+                l->cp, l->tp);
+  REFUSE_UNLESS(expert_tp == l->tp || step->workload.sequence_parallel,
+                "ep %u needs sequence parallelism, since it does not divide dp %u x cp %u", l->ep,
                 rh_llm_dp(step), l->cp);
+  REFUSE_UNLESS(experts->ffn % expert_tp == 0 && experts->shared_ffn % l->tp == 0,
+                "tp %u does not divide the experts' widths", l->tp);
   return true;
 }
 
@@ -84,7 +103,8 @@ static bool divides_layers(const rh_llm_step *step, judge *j) {
 }
 
 static bool meets_rules(const rh_llm_step *step, judge *j) {
-  return divides_devices(step, j) && divides_layer(step, j) && divides_layers(step, j);
+  return divides_devices(step, j) && divides_layer(step, j) && divides_experts(step, j) &&
+         divides_layers(step, j);
 }
 
 bool rh_llm_step_is_valid(const rh_llm_step *step, rh_short_string *reason) {

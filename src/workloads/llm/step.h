@@ -49,7 +49,7 @@ typedef struct rh_llm_layout {
   uint32_t pp;
   uint32_t vpp; // a rank's virtual stages
   uint32_t cp;
-  uint32_t ep; // divides the data-parallel and context-parallel ranks
+  uint32_t ep; // see rh_llm_expert_tp
   uint32_t micro_batch;
   rh_llm_sharding sharding;
   rh_llm_recompute recompute;
@@ -72,6 +72,10 @@ uint32_t rh_llm_rules_met(const rh_llm_step *step);
 static inline uint32_t rh_llm_dp(const rh_llm_step *step) {
   return step->workload.devices / (step->layout.tp * step->layout.cp * step->layout.pp);
 }
+
+// The ranks that divide one expert. `ep` takes data-parallel and context-parallel ranks first, and
+// tensor-parallel ones only for what those cannot hold. It is 0 if they cannot either.
+uint32_t rh_llm_expert_tp(const rh_llm_step *step);
 
 // Those that go through one pipeline.
 static inline uint32_t rh_llm_micro_batches(const rh_llm_step *step) {

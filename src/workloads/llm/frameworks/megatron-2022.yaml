@@ -10,5 +10,5 @@ bytes:
   qkv_copies: [1, 5, 0]
   loss: [38, 14, 8] # a kernel for each step of the softmax, in f32
   weight: [0, 0, 0]
-backward: {f32_gradients: true}
+backward: {f32_gradients: true, bias_gradient_cost: 0}
 optimizer: {update_bytes: 46, gradient_bytes: 4}
