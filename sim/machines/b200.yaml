@@ -22,7 +22,7 @@ gpu:
 
 rates: {f32: 0.0333, f64: 0.0164} # from NVIDIA's figures
 
-long_load: {slowdown: 1.35, f8_slowdown: 0.9} # fitted by bench_steps
+long_load: {slowdown: 1.34, f8_slowdown: 0.88} # fitted by bench_steps
 
 matmul: # fitted
   efficiency: 0.71

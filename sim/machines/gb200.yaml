@@ -14,7 +14,7 @@ gpu:
   cache_speedup: 1.35 # fitted
   sustained_clock: 0.784 # fitted
 
-long_load: {slowdown: 1.1, f8_slowdown: 1.03} # fitted by bench_steps
+long_load: {slowdown: 1.09, f8_slowdown: 1} # fitted by bench_steps
 
 matmul: # fitted
   efficiency: 0.736

@@ -32,8 +32,8 @@ gpu:
 
 long_load: # bench_steps fitted it to published training steps, and gives the range
   applies: false
-  slowdown: 1.08
-  f8_slowdown: 1.05
+  slowdown: 1.07
+  f8_slowdown: 1.03
   range_low: 0.88
   range_high: 1.12
 

@@ -95,7 +95,8 @@ void rh_append_megatron_flags(rh_string_builder *flags, const rh_llm_step *step)
                                                                  "--bf16 --fp8-format hybrid"};
   append_sizes(flags, step);
   append_communication(flags, step);
-  rh_append(flags, "%s %s", recomputation[step->layout.recompute],
+  rh_append(flags, "%s%s %s", recomputation[step->layout.recompute],
+            rh_llm_recomputes_qkv(step) ? " --recompute-modules mla_up_proj" : "",
             precisions[step->workload.precision]);
   // Its gradients default to f32 under bf16, and to fp16 under fp16.
   const bool is_fp16 = step->workload.precision == RH_LLM_FP16;

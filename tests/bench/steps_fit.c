@@ -33,7 +33,7 @@ static const struct {
     {"megatron weight", "megatron", BYTES(RH_LLM_WEIGHT, RH_LLM_BACKWARD)},
     {"megatron 1 / dropout", "megatron", AT(framework.dropout_efficiency), .is_rate = true},
     {"megatron bias_gradient_cost", "megatron", AT(framework.bias_gradient_cost)},
-    {"megatron routing_time", "megatron", AT(framework.routing_time), true},
+    {"megatron expert_time", "megatron", AT(framework.expert_time), true},
     {"composer 1 / attention", "composer", AT(framework.attention_efficiency), .is_rate = true},
     {"composer loss", "composer", BYTES(RH_LLM_LOSS, RH_LLM_FORWARD)},
     {"nanotron fragmentation", "nanotron", AT(framework.fragmentation)},

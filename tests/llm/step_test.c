@@ -215,6 +215,26 @@ static void experts_take_tensor_parallel_ranks_last(void **state) {
   assert_false(rh_llm_step_is_valid(&step, NULL));
 }
 
+static void selective_recomputation_frees_latent_attentions_inputs(void **state) {
+  rh_llm_model model = deepseek;
+  model.layers = 4;
+  rh_llm_step step = step_of(&model, NULL, 1, 1, (rh_llm_layout){1, 1, 1, 1, 1, 1});
+  const double kept = bytes_of(&step, RH_LLM_ACTIVATIONS);
+  const double plain = time_of(&step);
+  step.layout.recompute = RH_LLM_RECOMPUTE_SELECTIVE;
+  assert_near(kept - bytes_of(&step, RH_LLM_ACTIVATIONS), 4.0 * 2048 * 128 * 512 * 2, 1e-9);
+  assert_near(time_of(&step) - plain, 4.0 * 2 * 2048 * (1536 * 24576 + 512 * 32768) / 650e3, 0.2);
+}
+
+static void each_of_a_devices_experts_costs_its_host_time(void **state) {
+  rh_llm_model model = deepseek;
+  model.layers = 4;
+  const rh_llm_step step = step_of(&model, NULL, 8, 8, (rh_llm_layout){1, 1, 1, 1, 8, 1});
+  const double plain = time_of(&step);
+  framework.expert_time += 1000000;
+  assert_near(time_of(&step) - plain, 32 * 1e6, 0.05);
+}
+
 static void a_slow_host_sets_the_pace(void **state) {
   const rh_llm_step step = step_of(&llama, NULL, 8, 4, (rh_llm_layout){8, 1, 1, 1, 1, 1});
   framework.layer_time = 100000000;
@@ -288,6 +308,8 @@ int main(void) {
       cmocka_unit_test(overlap_and_fp8_save_time_and_recomputation_costs_it),
       cmocka_unit_test(a_bias_slows_only_fused_weight_gradients_in_16_bits),
       cmocka_unit_test(experts_take_tensor_parallel_ranks_last),
+      cmocka_unit_test(selective_recomputation_frees_latent_attentions_inputs),
+      cmocka_unit_test(each_of_a_devices_experts_costs_its_host_time),
       cmocka_unit_test(a_slow_host_sets_the_pace),
       cmocka_unit_test(a_long_load_slows_each_type_by_its_factor),
       cmocka_unit_test(the_text_does_not_grow_with_the_job),

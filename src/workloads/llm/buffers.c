@@ -60,6 +60,8 @@ static const char *score_bytes(const rh_llm_generator *g) {
 static const char *kept_by_layer(const rh_llm_generator *g, const char *all) {
   if (g->layout.recompute == RH_LLM_RECOMPUTE_FULL)
     return "2 * own_tokens * hidden";
+  if (rh_llm_recomputes_qkv(g->step))
+    return RH_LLM_TEXT(g, "(%s - 2 * tokens * qkv_width)", all);
   if (g->layout.recompute == RH_LLM_RECOMPUTE_SELECTIVE)
     return g->framework->selects_matmuls ? RH_LLM_TEXT(g, "(%s / 2)", all) : all;
   return score_bytes(g) ? RH_LLM_TEXT(g, "(%s + %s)", all, score_bytes(g)) : all;
@@ -85,6 +87,7 @@ static const char *running_layer(const rh_llm_generator *g) {
   const char *sum = RH_LLM_TEXT(g, "%s / 2", all);
   rh_llm_add(g, &sum, g->layout.recompute == RH_LLM_RECOMPUTE_FULL, all);
   rh_llm_add(g, &sum, g->layout.recompute != RH_LLM_RECOMPUTE_NONE, score_bytes(g));
+  rh_llm_add(g, &sum, rh_llm_recomputes_qkv(g->step) ? 2 : 0, "tokens * qkv_width");
   // Sequence parallelism has two gradients of all tokens, beside the input that it gathers again.
   rh_llm_add(g, &sum, g->splits_tokens ? 4 : 0, "tokens * hidden");
   return sum;

@@ -64,6 +64,7 @@ static const key keys[] = {
     {"pipeline", "balances_output_layer", FLAG, AT(balances_output_layer)},
     {"host", "layer_time", TIME, AT(layer_time), 0, 10e9},
     {"host", "routing_time", TIME, AT(routing_time), 0, 10e9},
+    {"host", "expert_time", TIME, AT(expert_time), 0, 10e9},
     {"host", "step_time", TIME, AT(step_time), 0, 1000e9},
     {"memory", "runtime", AMOUNT, AT(runtime_bytes), 0, 1e12},
     {"memory", "fragmentation", AMOUNT, AT(fragmentation), 0, 1},

@@ -71,6 +71,7 @@ typedef struct rh_llm_framework {
 
   rh_nanoseconds layer_time;
   rh_nanoseconds routing_time;
+  rh_nanoseconds expert_time;
   rh_nanoseconds step_time;
   double runtime_bytes;
   double fragmentation;

@@ -242,16 +242,24 @@ static void put_attention_core(const writer *w) {
 
 static const linear projection = {"projection", ROW, "tokens", "hidden", "out_width"};
 
-static void put_qkv(const writer *w) {
-  const rh_llm_latent_attention *latent = &w->g->model->latent;
-  const linear latent_linears[] = {
-      {"latent", LOCAL, "own_tokens", "latent_width", "hidden"},
-      {"q", COLUMN, "tokens", "q_width", latent->q_rank ? "q_rank" : "hidden"},
+static void put_qkv_from_latents(const writer *w) {
+  const linear linears[] = {
+      {"q", COLUMN, "tokens", "q_width", w->g->model->latent.q_rank ? "q_rank" : "hidden"},
       {"kv", COLUMN, "tokens", "kv_up_width", "kv_rank"}};
-  if (latent->kv_rank)
-    put_linears(w, latent_linears, RH_LENGTH(latent_linears));
-  else
+  put_linears(w, linears, RH_LENGTH(linears));
+}
+
+static void put_qkv(const writer *w) {
+  const linear latent = {"latent", LOCAL, "own_tokens", "latent_width", "hidden"};
+  if (!w->g->model->latent.kv_rank) {
     put_linear(w, &(linear){"qkv", COLUMN, "tokens", "qkv_width", "hidden"});
+  } else if (w->is_backward) {
+    put_qkv_from_latents(w);
+    put_linear(w, &latent);
+  } else {
+    put_linear(w, &latent);
+    put_qkv_from_latents(w);
+  }
 }
 
 static void put_attention(const writer *w) {
@@ -310,7 +318,8 @@ static void put_dense_mlp(const writer *w) {
 
 static void put_mixture(const writer *w) {
   put_linear(w, &(linear){"router", LOCAL, "own_tokens", "experts", "hidden", NULL, true});
-  RH_LLM_PUT(w->g, put_compute(w, "routing"), "time", "host_routing_time / 2");
+  RH_LLM_PUT(w->g, put_compute(w, "routing"), "time",
+             "(host_routing_time + own_experts * host_expert_time) / 2");
   if (w->g->model->experts.shared_ffn)
     put_mlp(w, "shared experts", "tokens", "shared_width", NULL);
   put_routed_experts(w);
@@ -353,6 +362,8 @@ static void put_recomputation(const rh_llm_generator *g, rh_part *block, const c
   } else if (g->framework->selects_matmuls) {
     put_output(&w, &projection);
     put_by_kind(&w, is_dense, put_half_of_dense_mlp, put_half_of_mixture);
+  } else if (rh_llm_recomputes_qkv(g->step)) {
+    put_qkv_from_latents(&w);
   } else {
     put_attention_core(&w);
   }

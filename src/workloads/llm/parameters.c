@@ -244,9 +244,12 @@ const rh_part *rh_llm_put_parameters(const rh_llm_generator *g) {
   put_layout(&w);
   put(&w, "host_layer_time", time_text(g, g->framework->layer_time),
       "to launch a layer's forward and backward pass");
-  if (g->has_mixtures)
+  if (g->has_mixtures) {
     put(&w, "host_routing_time", time_text(g, g->framework->routing_time),
         "that the GPU loses in them while its host routes tokens");
+    put(&w, "host_expert_time", time_text(g, g->framework->expert_time),
+        "and for each of its experts");
+  }
   put(&w, "host_step_time", time_text(g, g->framework->step_time), NULL);
   put(&w, "runtime_bytes", RH_LLM_TEXT(g, "%.0f", g->framework->runtime_bytes),
       "CUDA's and NCCL's own memory");

@@ -77,6 +77,13 @@ static inline uint32_t rh_llm_dp(const rh_llm_step *step) {
 // tensor-parallel ones only for what those cannot hold. It is 0 if they cannot either.
 uint32_t rh_llm_expert_tp(const rh_llm_step *step);
 
+// Whether recomputation is selective, and redoes only latent attention's queries, keys and values.
+// Fused attention keeps no scores, so redoing that would free nothing.
+static inline bool rh_llm_recomputes_qkv(const rh_llm_step *step) {
+  return step->layout.recompute == RH_LLM_RECOMPUTE_SELECTIVE && step->model->latent.kv_rank &&
+         step->framework->fuses_attention && !step->framework->selects_matmuls;
+}
+
 // Those that go through one pipeline.
 static inline uint32_t rh_llm_micro_batches(const rh_llm_step *step) {
   return step->workload.global_batch / (rh_llm_dp(step) * step->layout.micro_batch);
