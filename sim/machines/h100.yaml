@@ -33,7 +33,7 @@ gpu:
 long_load: # bench_steps fitted it to published training steps, and gives the range
   applies: false
   slowdown: 1.07
-  f8_slowdown: 1.03
+  f8_slowdown: 1.04
   range_low: 0.88
   range_high: 1.12
 

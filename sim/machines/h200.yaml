@@ -11,7 +11,7 @@ gpu:
   cache_speedup: 1.45 # fitted
   sustained_clock: 0.808 # fitted
 
-long_load: {slowdown: 1.06, f8_slowdown: 1.23} # the H100's rates
+long_load: {slowdown: 1.06, f8_slowdown: 1.24} # the H100's rates
 
 matmul: # fitted
   efficiency: 0.822

@@ -30,7 +30,6 @@ static const struct {
     {"gb200 slowdown", "preset: gb200", SLOWDOWN},
     {"gb200 f8_slowdown", "preset: gb200", F8_SLOWDOWN},
     {"500 W 1 / sustained_clock", "sustained_clock", AT(machine.sustained_clock), .is_rate = true},
-    {"megatron weight", "megatron", BYTES(RH_LLM_WEIGHT, RH_LLM_BACKWARD)},
     {"megatron 1 / dropout", "megatron", AT(framework.dropout_efficiency), .is_rate = true},
     {"megatron bias_gradient_cost", "megatron", AT(framework.bias_gradient_cost)},
     {"megatron expert_time", "megatron", AT(framework.expert_time), true},

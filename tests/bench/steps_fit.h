@@ -7,7 +7,7 @@
 #include "steps_data.h"
 
 enum {
-  FIGURE_COUNT = 15
+  FIGURE_COUNT = 14
 };
 
 // What the figures belong to.

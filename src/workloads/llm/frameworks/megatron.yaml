@@ -8,7 +8,7 @@ attention:
   fused: true # if false, it is two matrix products with the kernels of `scores` between them
   portable: false # true for a kernel with only Ampere's instructions, such as FlashAttention-2
   efficiency: 1 # of the best kernel of its kind
-  dropout_efficiency: 0.41 # a further factor if it also draws a random number for each score; fitted
+  dropout_efficiency: 0.43 # a further factor if it also draws a random number for each score; fitted
 
 # For each element, the bytes that kernels move in the forward pass and in the backward pass, and the
 # bytes that are kept between the two. Reading or writing 16 bits is 2.
@@ -25,14 +25,14 @@ bytes:
   routing: [16, 18, 4] # of a token on its way to an expert: two permutations out and two back
   fp8_cast: [2, 4, 0] # of a linear layer's input forward, and of its output backward
   loss: [22, 6, 6] # of the logits, which compiled kernels turn into f32
-  weight: [0, 2, 0] # of the weights, in each micro-batch; what is kept is a further copy; fitted
+  weight: [0, 2, 0] # of the weights, in each micro-batch, here to read the gradient's sum; what is kept is a further copy
 
 backward:
   f32_gradients: false # NeMo's performance recipes accumulate and reduce them in 16 bits
   fused_accumulation: true # the matrix product adds to the gradient itself
   # In 16 bits that product also sums a bias's gradient, for which cuBLAS takes a slower kernel
   # (NVIDIA/CUDALibrarySamples, issue 90).
-  bias_gradient_cost: 0.28 # the share by which it takes longer; fitted
+  bias_gradient_cost: 0.29 # the share by which it takes longer; fitted
   overlaps_weight_gradients: true # their products hide tensor parallelism's calls even with no overlap
   selects_matmuls: false # selective recomputation redoes attention, or a latent one's inputs; if true, every other product
 
