@@ -86,6 +86,7 @@ static rh_status add_prediction(study *s, const published_step *p, const rh_targ
   const double measured = is_memory ? p->memory : p->seconds;
   const figure_owners shipped = {*target->machine, p->framework};
   prediction made = {p, is_memory, predicted / measured - 1};
+  made.f8_ratio = shipped.machine.long_load.f8_slowdown / shipped.machine.long_load.slowdown;
   double before = 0;
   RH_TRY(changing_part(*step, &shipped, is_memory, &before));
   for (size_t f = 0; f < FIGURE_COUNT; f++) {

@@ -3,10 +3,14 @@
 #include <math.h>
 
 // It takes so many until the fit no longer depends on the shipped figures, at which it starts.
-#define ROUNDS 400
+#define ROUNDS 1000
 
 // Smaller errors count by their square. A corner in the cost would let the fit stop short.
 #define SMALL_ERROR 0.01
+
+// Where the steps that remain cannot tell a GPU's two slowdowns apart, they are taken to be equal.
+// A group of steps weighs 1.
+#define EQUALITY_WEIGHT 0.003
 
 #define AT(field) offsetof(figure_owners, field)
 #define SLOWDOWN AT(machine.long_load.slowdown)
@@ -32,7 +36,7 @@ static const struct {
     {"500 W 1 / sustained_clock", "sustained_clock", AT(machine.sustained_clock), .is_rate = true},
     {"megatron 1 / dropout", "megatron", AT(framework.dropout_efficiency), .is_rate = true},
     {"megatron bias_gradient_cost", "megatron", AT(framework.bias_gradient_cost)},
-    {"megatron expert_time", "megatron", AT(framework.expert_time), true},
+    {"megatron routing_time", "megatron", AT(framework.routing_time), true},
     {"composer 1 / attention", "composer", AT(framework.attention_efficiency), .is_rate = true},
     {"composer loss", "composer", BYTES(RH_LLM_LOSS, RH_LLM_FORWARD)},
     {"nanotron fragmentation", "nanotron", AT(framework.fragmentation)},
@@ -93,23 +97,41 @@ static double error_after(const prediction *p, const double *changes) {
   return error;
 }
 
-// A step of iteratively reweighted least squares along one figure. It updates `errors`.
-static double improve(const predictions *all, const double *weights, size_t figure,
-                      double *errors) {
-  double pull = 0;
-  double stiffness = 0;
-  for (size_t i = 0; i < all->count; i++) {
-    const double slope = all->items[i].slopes[figure];
-    if (slope == 0)
-      continue;
-    const double weight = weights[i] / fmax(fabs(errors[i]), SMALL_ERROR);
-    pull -= weight * slope * errors[i];
-    stiffness += weight * slope * slope;
-  }
-  const double change = stiffness > 0 ? pull / stiffness : 0;
+// What one figure's errors ask of it, in iteratively reweighted least squares.
+typedef struct demand {
+  double gradient, curvature;
+} demand;
+
+static void add_error(demand *d, double weight, double error, double slope) {
+  weight /= fmax(fabs(error), SMALL_ERROR);
+  d->gradient += weight * slope * error;
+  d->curvature += weight * slope * slope;
+}
+
+// In `figures` a GPU's slowdown in fp8 follows its other one.
+static void add_equality(demand *d, const predictions *all, size_t figure, const double *changes) {
+  const size_t f8 = figures[figure].offset == SLOWDOWN ? figure + 1 : figure;
+  if (figures[f8].offset != F8_SLOWDOWN)
+    return;
+  for (const prediction *p = all->items; p < all->items + all->count; p++)
+    if (p->slopes[f8] != 0) {
+      add_error(d, EQUALITY_WEIGHT, log(p->f8_ratio) + changes[f8] - changes[f8 - 1],
+                figure == f8 ? 1 : -1);
+      return;
+    }
+}
+
+static void improve(const predictions *all, const double *weights, size_t figure, double *errors,
+                    double *changes) {
+  demand d = {0};
+  for (size_t i = 0; i < all->count; i++)
+    if (all->items[i].slopes[figure] != 0)
+      add_error(&d, weights[i], errors[i], all->items[i].slopes[figure]);
+  add_equality(&d, all, figure, changes);
+  const double change = d.curvature > 0 ? -d.gradient / d.curvature : 0;
+  changes[figure] += change;
   for (size_t i = 0; i < all->count; i++)
     errors[i] += all->items[i].slopes[figure] * change;
-  return change;
 }
 
 rh_status fit_figures(rh_arena *arena, const predictions *all, const rh_llm_model *left_out,
@@ -126,7 +148,7 @@ rh_status fit_figures(rh_arena *arena, const predictions *all, const rh_llm_mode
     errors[i] = all->items[i].error;
   memset(changes, 0, FIGURE_COUNT * sizeof *changes);
   for (size_t turn = 0; turn < (size_t)ROUNDS * FIGURE_COUNT; turn++)
-    changes[turn % FIGURE_COUNT] += improve(all, weights, turn % FIGURE_COUNT, errors);
+    improve(all, weights, turn % FIGURE_COUNT, errors, changes);
   return RH_OK;
 }
 

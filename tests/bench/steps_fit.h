@@ -32,6 +32,7 @@ typedef struct prediction {
   bool is_memory;
   double error; // predicted / measured - 1
   time_range range;
+  double f8_ratio;             // of its machine's two slowdowns
   double slopes[FIGURE_COUNT]; // of the error, for each share by which a figure grows
   double left_out_error;
 } prediction;

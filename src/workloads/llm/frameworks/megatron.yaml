@@ -48,8 +48,8 @@ pipeline:
 
 host:
   layer_time: 2ms # to launch one layer's forward and backward pass; an estimate
-  routing_time: 1ms # that the GPU loses in those passes while the host routes tokens to experts; an estimate
-  expert_time: 55us # added for each of the device's experts, whose products are launched singly; fitted
+  routing_time: 1.6ms # that the GPU loses in those passes while the host routes tokens to experts; fitted
+  expert_time: 55us # added for each of the device's experts, whose products are launched singly; an estimate
   step_time: 10ms # after the optimizer, until the next step's first kernel; an estimate
 
 memory:
