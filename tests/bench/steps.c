@@ -195,19 +195,24 @@ static bool is_in_range(const prediction *p) {
   return ratio >= p->range.low && ratio <= p->range.high;
 }
 
-static rh_status print_group(study *s, const char *group) {
+// If only some of a group's steps count in the fit, those get a line of their own.
+static rh_status print_group(study *s, const char *group, bool is_of_fitted, bool *is_mixed) {
+  size_t fitted = 0;
   numbers shipped = {0};
   numbers left_out = {0};
   for (size_t i = 0; i < s->predictions.count; i++) {
     const prediction *p = &s->predictions.items[i];
-    if (strcmp(p->published->group, group) != 0)
+    if (strcmp(p->published->group, group) != 0 || (is_of_fitted && !p->published->is_fitted))
       continue;
+    fitted += p->published->is_fitted;
     RH_TRY(RH_PUSH(&s->arena, shipped, fabs(p->error)));
     RH_TRY(RH_PUSH(&s->arena, left_out, fabs(p->left_out_error)));
   }
-  printf("%-26s %5zu %7.1f%% %7.1f%% %7.1f%% %9.1f%% %7.1f%%\n", group, shipped.count,
+  printf("%-26s %5zu %7.1f%% %7.1f%% %7.1f%% %9.1f%% %7.1f%%\n",
+         is_of_fitted ? "  with a known framework" : group, shipped.count,
          100 * percentile(&left_out, 0.5), 100 * mean(&left_out), 100 * percentile(&left_out, 0.9),
          100 * percentile(&shipped, 0.5), 100 * mean(&shipped));
+  *is_mixed = fitted && fitted < shipped.count;
   return RH_OK;
 }
 
@@ -220,8 +225,11 @@ static rh_status print_groups(study *s) {
     size_t first = 0;
     while (strcmp(all[first].published->group, all[i].published->group) != 0)
       first++;
+    bool is_mixed = false;
     if (first == i)
-      RH_TRY(print_group(s, all[i].published->group));
+      RH_TRY(print_group(s, all[i].published->group, false, &is_mixed));
+    if (is_mixed)
+      RH_TRY(print_group(s, all[i].published->group, true, &is_mixed));
   }
   return RH_OK;
 }

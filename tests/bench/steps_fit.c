@@ -75,7 +75,8 @@ static void weigh(const predictions *all, const rh_llm_model *left_out, double *
     double rows = 0;
     for (size_t j = 0; j < all->count; j++)
       rows += is_alike(step, all->items[j].published);
-    weights[i] = left_out && is_same_model(&step->model, left_out) ? 0 : 1 / rows;
+    weights[i] =
+        !step->is_fitted || (left_out && is_same_model(&step->model, left_out)) ? 0 : 1 / rows;
   }
 }
 
@@ -86,7 +87,7 @@ static void level_groups(const predictions *all, const double *in_group, double 
     double models = 0;
     for (size_t j = 0; j < all->count; j++)
       models += strcmp(step->group, all->items[j].published->group) == 0 ? in_group[j] : 0;
-    weights[i] = in_group[i] > 0 && step->is_fitted ? in_group[i] / models : 0;
+    weights[i] = in_group[i] > 0 ? in_group[i] / models : 0;
   }
 }
 
