@@ -224,6 +224,10 @@ static void selective_recomputation_frees_latent_attentions_inputs(void **state)
   step.layout.recompute = RH_LLM_RECOMPUTE_SELECTIVE;
   assert_near(kept - bytes_of(&step, RH_LLM_ACTIVATIONS), 4.0 * 2048 * 128 * 512 * 2, 1e-9);
   assert_near(time_of(&step) - plain, 4.0 * 2 * 2048 * (1536 * 24576 + 512 * 32768) / 550e3, 0.2);
+  rh_tree tree = {0};
+  const char *text = text_of(&tree, &step);
+  assert_true(strstr(text, "kv again") && !strstr(text, "attention again"));
+  rh_arena_free(&tree.arena);
 }
 
 static void each_of_a_devices_experts_costs_its_host_time(void **state) {
