@@ -113,7 +113,7 @@ static void rccl_tests_give_runs(void **state) {
 
 // Its ranksPerNode is the size of the communicator.
 static void rccl_tests_do_not_show_their_nodes(void **state) {
-  const char *const import =
+  static const char import[] =
       "sed 's/,1,4,4,1,/,%s,1,/; %s' " SWEEPS "/rccl-csv | rehearse import - %s";
   const char *const of_16 = "s/,30,/,37.5,/; s/50,37.5/50,46.875/";
   assert_contains(shell_expecting(2, import, "1,16,16", of_16, "").err, "give --gpus-per-node");
