@@ -401,6 +401,8 @@ static const char *doubt_of_input(const rh_diagnosis *d) {
   const rh_trace *trace = d->trace;
   if (trace->has_older_dump)
     return "some dumps were written long before others, and may be of another run";
+  if (trace->predates_dump)
+    return "the logs end long before the calls of a dump, and may be of another run";
   if (rh_trace_event_count(trace) == 0 && !rh_trace_has_counts(trace))
     return trace->source->is_snapshot ? "the dumps have no entries"
                                       : "the logs have no lines of calls";

@@ -94,6 +94,7 @@ typedef struct rh_trace {
   bool is_mixed;             // the files are of several jobs
   bool is_cut;               // a log ends in the middle of a line
   bool has_older_dump;       // than one with no entries, by their files' times
+  bool predates_dump;        // its logs ended before the calls of one were made
   bool has_lost_lines;       // some text lacks lines, of whichever ranks
   rh_trace_texts notes;      // what was assumed
   rh_trace_texts unreadable; // "file: place: cause"

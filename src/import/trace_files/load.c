@@ -278,6 +278,18 @@ static bool do_logs_outlast_console(const loader *l) {
   return false;
 }
 
+// Whether every log was last written long before the first call of some dump was made.
+static bool do_logs_predate_dump(const loader *l) {
+  rh_nanoseconds latest = 0;
+  for (size_t i = 0; i < l->logs.files.count; i++)
+    latest = RH_MAX_OF(latest, l->logs.files.items[i]->modified);
+  for (size_t i = 0; latest > 0 && i < l->dumps.all.count; i++)
+    if (l->dumps.all.items[i]->first_time > latest &&
+        l->dumps.all.items[i]->first_time - latest > LONGEST_PAUSE)
+      return true;
+  return false;
+}
+
 // An error ends its job within a timeout, which by default is half an hour at most. So a file that
 // was written much later than the error's is likely of another attempt.
 static bool does_any_file_outlast_error(const loader *l) {
@@ -359,6 +371,7 @@ rh_status rh_trace_load(rh_arena *arena, rh_trace_file *files, size_t count, rh_
     l.of_dumps.is_mixed = trace->is_mixed;
   }
   l.of_dumps.has_older_dump = rh_dumps_have_older(&l.dumps);
+  l.of_logs.predates_dump = do_logs_predate_dump(&l);
   RH_TRY(rh_dumps_join(&l.dumps));
   RH_TRY(rh_logs_join(&l.logs));
   RH_TRY(rh_remove_stale_facts(&l.logs, l.consoles.items, l.consoles.count, l.dumps.all.count > 0,
