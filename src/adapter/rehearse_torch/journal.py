@@ -27,7 +27,8 @@ class _Storage:
     def __init__(self, journal: "Journal", size: int) -> None:
         self.journal, self.number, self.size = journal, next(journal.storages), size
         journal.in_use += size
-        journal.peak = max(journal.peak, journal.in_use)
+        if journal.in_use > journal.peak:
+            journal.peak = journal.in_use
 
     def __del__(self) -> None:
         self.journal.in_use -= self.size
@@ -61,6 +62,7 @@ class Journal:
         self._lines: list[str] = []
         self._synchronized: list[int | None] = []  # the stream of the last entry, if that is a sync
         self._texts = {"": 0}
+        self._starts: dict[tuple[str, ...], str] = {}  # each line's word and the numbers of its texts
         self._text_numbers = itertools.count(1)
         self._streams = {MAIN: "main", HOST: "host"}
         self._groups: list[tuple[str, int]] = []  # each with its runs, and this rank's place
@@ -84,8 +86,11 @@ class Journal:
         return self._streams[stream]
 
     def _line(self, word: str, stream: str, numbers: Sequence[object], name: str = "", kind: str = "") -> str:
-        texts = [self._text(text) for text in (source(), stream, name, kind)]
-        return " ".join(map(str, (word, *texts, *numbers)))
+        key = (word, source(), stream, name, kind)
+        start = self._starts.get(key)
+        if start is None:
+            start = self._starts[key] = " ".join([word, *(str(self._text(text)) for text in key[1:])])
+        return start + " %s" * len(numbers) % tuple(numbers)
 
     def _add(self, *lines: str) -> None:
         with self._lock:
@@ -100,7 +105,7 @@ class Journal:
                 if self.peak > self._noted_peak:
                     self._lines.append(f"memory {self.peak}")
                     self._noted_peak = self.peak
-                self._file.write("".join(f"{line}\n" for line in self._lines))
+                self._file.write("\n".join([*self._lines, ""]))
                 self._file.flush()
                 self._lines.clear()
 
@@ -203,7 +208,8 @@ class Journal:
 
     def _add_host_use(self, name: str, read: list[Tensor], written: list[Tensor]) -> None:
         """Only memory that a stream has used can be part of a race."""
-        read, written = ([t for t in tensors if memory.of(t).is_pinned] for tensors in (read, written))
+        read = [tensor for tensor in read if memory.of(tensor).is_pinned]
+        written = [tensor for tensor in written if memory.of(tensor).is_pinned]
         if read or written:
             self.add_kernel(HOST, kernels.Kernel("host", name, "", (0, 0)), read, written)
 

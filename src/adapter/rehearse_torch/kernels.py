@@ -59,8 +59,11 @@ def _type(tensor: Tensor, allows_tf32: bool) -> str:
 
 def _bytes(tensors: Sequence[Tensor]) -> int:
     """An expanded tensor is read once."""
-    dense = [tensor for tensor in tensors if tensor.layout is torch.strided]
-    return sum([t.nbytes if t.is_contiguous() else min(t.nbytes, t.untyped_storage().nbytes()) for t in dense])
+    size = 0
+    for tensor in tensors:
+        if tensor.layout is torch.strided:
+            size += tensor.nbytes if tensor.is_contiguous() else min(tensor.nbytes, tensor.untyped_storage().nbytes())
+    return size
 
 
 def attention(query: Tensor, key: Tensor, value: Tensor, is_causal: bool, is_backward: bool) -> Kernel:

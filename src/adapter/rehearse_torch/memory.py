@@ -10,6 +10,7 @@ from torch import Tensor
 Device = torch.device
 CPU = Device("cpu")
 real_device = torch._C.TensorBase.device.__get__
+_storage_of = torch._C.TensorBase.untyped_storage
 
 
 class Place(enum.IntEnum):
@@ -61,7 +62,8 @@ def innermost(tensor: Tensor) -> Tensor:
 
 def of(tensor: Tensor) -> Allocation:
     try:
-        return of_storage(torch._C.TensorBase.untyped_storage(tensor))
+        storage = _storage_of(tensor)
+        return storage.__dict__.get("_allocation") or of_storage(storage)
     except NotImplementedError:  # it is sparse, or functorch's
         allocation = Allocation()
         allocation.place, allocation.index = Place.UNKNOWN, thread.index

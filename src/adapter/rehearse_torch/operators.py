@@ -18,6 +18,7 @@ from .memory import CPU, Place
 from .patching import Function, wraps
 
 aten = torch.ops.aten
+_FAKE = torch._C._TorchDispatchModeKey.FAKE
 
 _IGNORES_VALUES = re.compile(r"new_\w+|\w+_like|is_same_size|is_pinned|is_set_to|_has_\w+|sym_\w+")
 _NEEDS_ONE_DEVICE = re.compile(
@@ -55,7 +56,9 @@ class Operator:
     def __init__(self, function: Any) -> None:
         tags = function.tags
         self.function = function
+        self.call = function._op if type(function) is torch._ops.OpOverload else function
         self.name: str = function._opname
+        self.full_name: str = function.name()
         self.is_view = function.is_view or torch.Tag.inplace_view in tags or self.name == "_unsafe_view"
         self.reads_values = not _IGNORES_VALUES.fullmatch(self.name)
         self.needs_one_device = torch.Tag.pointwise in tags or bool(_NEEDS_ONE_DEVICE.fullmatch(self.name))
@@ -71,16 +74,22 @@ class Operator:
         self.decomposition = None if self.collective else _decomposition(function)
 
 
-_operator = functools.cache(Operator)
+seen: dict[int, Operator] = {}  # by the overload's id, since Python computes its hash slowly
+
+
+def look_up(function: Any) -> Operator:
+    return seen.get(id(function)) or seen.setdefault(id(function), Operator(function))
 
 
 def tensors_in(values: Iterable[Any]) -> list[Tensor]:
     found = []
     for value in values:
-        if isinstance(value, Tensor):
+        kind = type(value)
+        if kind is list or kind is tuple:
+            if value and type(value[0]) is not int:
+                found += tensors_in(value)
+        elif kind is Tensor or issubclass(kind, Tensor):
             found.append(value)
-        elif type(value) in (list, tuple) and value and type(value[0]) is not int:
-            found += tensors_in(value)
     return found
 
 
@@ -94,11 +103,11 @@ class Operation(NamedTuple):
 
     def written(self) -> list[Tensor]:
         args, kwargs = self.args, self.kwargs
-        return tensors_in(args[at] if at < len(args) else kwargs.get(name) for at, name in self.operator.written)
+        return tensors_in([args[at] if at < len(args) else kwargs.get(name) for at, name in self.operator.written])
 
     def compute(self) -> Any:
         try:
-            return self.operator.function(*self.args, **self.kwargs)
+            return self.operator.call(*self.args, **self.kwargs)
         except RuntimeError as error:
             if _NO_CPU_KERNEL.search(str(error)):
                 refuse(f"{self.operator.function}, which PyTorch lacks on the CPU ({str(error).split('. ')[0]})")
@@ -163,11 +172,11 @@ def _with_mode(function: Function, /, *args: Any, **kwargs: Any) -> Any:
 
 
 def dispatch(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    operator = _operator(function)
+    operator = look_up(function)
     if operator.decomposition is not None:
         return _with_mode(function._op_dk, operator.decomposition, *args, **kwargs)
     if operator.is_view:
-        return function(*args, **kwargs)
+        return operator.call(*args, **kwargs)
     if operator.collective:
         return _with_mode(operator.collective, *args, **kwargs)
 
@@ -184,16 +193,17 @@ def dispatch(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> An
                 kwargs["device"] = CPU
         if kwargs.get("pin_memory"):
             is_pinned, kwargs["pin_memory"] = True, False
-    if torch._C._get_dispatch_mode(torch._C._TorchDispatchModeKey.FAKE):
-        return function(*args, **kwargs)
+    if torch._C._get_dispatch_mode(_FAKE):
+        return operator.call(*args, **kwargs)
     operation = Operation(operator, args, kwargs, inputs)
     place, index = origin, _ = _place_of(inputs)
-    if function is aten._to_copy.default:
+    is_move = function is aten._to_copy.default
+    if is_move:
         destination = memory.thread.destination or destination
     if destination:
         place, index = Place.GPU if destination.type == "cuda" else Place.HOST, destination.index or 0
 
-    if function is aten._to_copy.default and (origin is Place.HOST) != (place is Place.HOST):
+    if is_move and (origin is Place.HOST) != (place is Place.HOST):
         is_async, to_gpu = kwargs.get("non_blocking", False), origin is Place.HOST
         result = _copy_across(operation, memory.of(args[0]) if to_gpu else None, is_async, to_gpu)
         is_pinned = is_async and not to_gpu
@@ -203,7 +213,8 @@ def dispatch(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> An
     else:
         stream = transport.HOST if place is Place.HOST else streams.current()
         # A backward pass takes its devices from the forward pass, which has been checked.
-        if place is Place.GPU and operator.needs_one_device and torch._C._current_graph_task_id() == -1:
+        is_mixable = place is Place.GPU and operator.needs_one_device and len(inputs) > 1
+        if is_mixable and torch._C._current_graph_task_id() == -1:
             _check_one_device(operation, index)
         if operator.gives_host_a_value and stream != transport.HOST and _synchronizes(operation):
             transport.current.synchronize(stream)
@@ -219,7 +230,7 @@ def dispatch(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> An
             if allocation.place is Place.UNKNOWN and place is not Place.UNKNOWN:
                 allocation.place, allocation.index, allocation.accesses = place, index, None
     for tensor in (result,) if type(result) is Tensor else tensors_in((result,)):
-        if not (operator.written and any(tensor is other for other in inputs)):
+        if not (operator.written and id(tensor) in map(id, inputs)):
             allocation = memory.of(tensor)
             allocation.place, allocation.index, allocation.is_pinned = place, index, is_pinned
     return result
@@ -235,8 +246,8 @@ class _Mode(TorchDispatchMode):
     def __torch_dispatch__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         if not isinstance(function, torch._ops.OpOverload):
             refuse(f"the higher-order operator {function.name()}")
-        if types and any(kind.__torch_dispatch__ is not Tensor.__torch_dispatch__ for kind in types):
-            if not torch._C._get_dispatch_mode(torch._C._TorchDispatchModeKey.FAKE):
+        for kind in types:
+            if kind.__torch_dispatch__ is not Tensor.__torch_dispatch__ and not torch._C._get_dispatch_mode(_FAKE):
                 return NotImplemented  # a subclass such as DTensor comes back with plain tensors
         return dispatch(function, args, kwargs or {})
 
@@ -246,6 +257,11 @@ _library = torch.library.Library("c10d", "IMPL")
 
 
 def install() -> None:
+    # PyTorch asks this before every operator, and nobody registers a rule for our mode.
+    registry: Any = torch._library.simple_registry
+    find = registry.find_torch_dispatch_rule
+    registry.find_torch_dispatch_rule = lambda function, kind: None if kind is _Mode else find(function, kind)
+
     torch._C._push_on_torch_dispatch_stack(_MODE)
     wraps(threading.Thread, "_bootstrap_inner")(_with_mode)
     # These serve where PyTorch has turned the mode off.

@@ -47,14 +47,15 @@ def innermost(frames: Iterable[tuple[FrameType, int]]) -> str:
     return fallback
 
 
-def _stack() -> Iterable[tuple[FrameType, int]]:
-    frame: FrameType | None = sys._getframe(3)
-    while frame:
-        if _classify(frame.f_code.co_filename)[0]:
-            yield frame, frame.f_lineno
-        frame = frame.f_back
-
-
 def source() -> str:
     """Gives the line that is running, such as `train.py:27`."""
-    return innermost(_stack())
+    frame: FrameType | None = sys._getframe(1)
+    shown = []
+    while frame:
+        name, is_users = _classify(frame.f_code.co_filename)
+        if is_users:
+            return f"{name}:{frame.f_lineno}"
+        if name:
+            shown.append((frame, frame.f_lineno))
+        frame = frame.f_back
+    return innermost(shown)

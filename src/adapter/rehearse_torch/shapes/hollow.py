@@ -5,16 +5,15 @@ unknown.
 """
 
 import collections
-import contextlib
 import mmap
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 from torch.utils._pytree import tree_map_only
 
-from .. import kernels, memory, operators
+from .. import kernels, memory
 from ..operators import Operation, tensors_in
 from ..transport import HOST
 from . import unknown
@@ -24,8 +23,11 @@ _MOST_INTEGERS = 1 << 21
 _MOST_FLOATS = 1 << 16
 _MOST_RANDOM_FLOATS = 1 << 12
 _META = memory.Device("meta")
+_INITIALIZERS = {"fill_", "zero_", "normal_", "uniform_"}
+_PLAIN = {type(None), int, bool, float, torch.dtype}
 _MAP_NORESERVE = 0x4000
 _SKIPPED = 0x5EED  # the top bits of the seed of a generator some of whose draws were skipped
+_is_meta = torch._C.TensorBase.is_meta.__get__
 
 
 class _Output(NamedTuple):
@@ -40,15 +42,8 @@ class _Plan(NamedTuple):
     is_small: bool
 
 
-plans: dict[Any, _Plan] = {}  # by operator and arguments' shapes; the ranks pass these on
-
-
-def learn(learned: list[tuple[Any, _Plan]]) -> None:
-    """Takes another process's plans, and looks their operators up, which each rank would otherwise do."""
-    plans.update(learned)
-    for name in {key[0] for key, _ in learned}:
-        with contextlib.suppress(AttributeError):  # the script defines it
-            operators._operator(torch._library.utils.lookup_op(name))
+# These are by operator and arguments' shapes, and the ranks pass them on. None is for a shape that follows values.
+plans: dict[Any, _Plan | None] = {}
 
 
 def is_small(tensor: Tensor, is_random: bool) -> bool:
@@ -88,17 +83,21 @@ def forget(tensor: Tensor) -> None:
         unknown.hooks.doubt(unknown.STEERS)
 
 
-def _signature(value: Any, keeps_floats: bool) -> Any:
-    kind = type(value)
-    if kind is int or kind is bool or value is None:
-        return value, kind
-    if isinstance(value, Tensor):
-        return tuple(value.shape), value.stride(), value.dtype
-    if kind is list or kind is tuple:
-        return tuple([_signature(item, keeps_floats) for item in value])
-    if kind is float:
-        return value if keeps_floats else float
-    return None if isinstance(value, torch._C.Generator) else str(value)
+def _signature(values: Iterable[Any], keeps_floats: bool) -> tuple[Any, ...]:
+    parts: list[Any] = []
+    for value in values:
+        kind = type(value)
+        if kind is Tensor or issubclass(kind, Tensor):
+            parts += Tensor, value.shape, value.stride(), value.dtype
+        elif kind is list or kind is tuple:
+            parts.append(_signature(value, keeps_floats))
+        elif kind is float and not keeps_floats:
+            parts.append(float)
+        elif kind in _PLAIN:
+            parts += kind, value
+        else:
+            parts.append(None if isinstance(value, torch._C.Generator) else str(value))
+    return tuple(parts)
 
 
 def _make_plan(operation: Operation) -> _Plan:
@@ -125,16 +124,23 @@ def _make_plan(operation: Operation) -> _Plan:
     )
 
 
-def _plan(operation: Operation) -> _Plan:
-    name = operation.operator.name
-    keeps_floats = not operation.inputs or "upsample" in name  # only these have shapes that follow floats
-    arguments = _signature((operation.args, list(operation.kwargs.values())), keeps_floats)
-    key = (operation.operator.function.name(), arguments, *operation.kwargs, torch.get_default_dtype())
-    plan = plans.get(key)
-    if plan is None:
+def _plan(operation: Operation, keeps_floats: bool = False) -> _Plan | None:
+    operator, args, kwargs, inputs = operation
+    keeps_floats |= not inputs or "upsample" in operator.name  # only these have shapes that follow floats
+    arguments = _signature((*args, *kwargs.values()), keeps_floats)
+    key = (operator.full_name, arguments, torch.get_default_dtype(), *kwargs)
+    try:
+        return plans[key]
+    except KeyError:
+        pass
+    try:
         plan = _make_plan(operation)
-        if "torch.classes" not in str(operation.operator.function._schema):  # such objects cannot be passed on
-            plans[key] = plan
+    except RuntimeError:
+        if not operator.gives_host_a_value:
+            raise
+        plan = None
+    if "torch.classes" not in str(operator.function._schema):  # such objects cannot be passed on
+        plans[key] = plan
     return plan
 
 
@@ -165,20 +171,28 @@ def _skip(operation: Operation, plan: _Plan, written: list[Tensor]) -> Any:
     return result
 
 
-def _run_unplanned(operation: Operation, error: Exception, give_up: Callable[[str], Any]) -> Any:
+def _run_unplanned(operation: Operation, error: Exception | None, give_up: Callable[[str], Any]) -> Any:
     """The meta device has refused the operator, which may be the script's fault."""
     operator = operation.operator
     if all(map(is_known, operation.inputs)):
         return operation.compute()
     if operator.gives_host_a_value:
         return give_up(f"the shape of {operator.name} follows values that were never computed")
-    if not isinstance(error, NotImplementedError) and "fake impl" not in str(error):
+    if error and not isinstance(error, NotImplementedError) and "fake impl" not in str(error):
         raise error
     if not operator.name.endswith("_"):
         return give_up(f"PyTorch cannot tell the shape of {operator.name} without values")
     for tensor in operation.written():
         forget(tensor)
     return operation.args[0] if operator.function._schema.returns else None
+
+
+def _run_on_meta(operation: Operation) -> Any:
+    """A model's initializers change nothing there, and a plan shows that their arguments are in order."""
+    is_initializer = operation.operator.name in _INITIALIZERS and len(operation.inputs) == 1
+    if is_initializer and _plan(operation, keeps_floats=True):
+        return operation.inputs[0]
+    return operation.compute()
 
 
 def _read_by(operation: Operation, written: list[Tensor]) -> list[Tensor]:
@@ -193,8 +207,9 @@ def _read_by(operation: Operation, written: list[Tensor]) -> list[Tensor]:
 def run(stream: int, operation: Operation, give_up: Callable[[str], Any]) -> Any:
     """`give_up` ends the rank with a doubt."""
     operator, inputs = operation.operator, operation.inputs
-    is_meta = any(tensor.is_meta for tensor in inputs) or operation.kwargs.get("device") == _META
-    if is_meta or operator.function.namespace == "profiler":
+    if any(map(_is_meta, inputs)):
+        return _run_on_meta(operation)
+    if operation.kwargs.get("device") == _META or operator.full_name.startswith("profiler::"):
         return operation.compute()
     if operator.gives_a_number:
         if all(map(is_known, inputs)):
@@ -205,6 +220,8 @@ def run(stream: int, operation: Operation, give_up: Callable[[str], Any]) -> Any
         plan = _plan(operation)
     except RuntimeError as error:
         return _run_unplanned(operation, error, give_up)
+    if plan is None:
+        return _run_unplanned(operation, None, give_up)
     written = operation.written() if operator.written else []
     read = _read_by(operation, written) if plan.is_small else []
     # A host's draw is still a fair one, which picks a batch as well as any other.

@@ -23,11 +23,11 @@ from typing import Any, NoReturn
 import torch
 import torch.distributed as dist
 
-from .. import failures, groups, journal, transport
+from .. import failures, groups, journal, operators, transport
 from ..patching import Function, replace_everywhere, wraps
 from ..source import innermost, is_shown, is_users, source
 from ..transport import Report
-from . import checkpoints, harmless, hollow, reading, unknown
+from . import checkpoints, harmless, hollow, propagation, reading, unknown
 from .command import Command
 from .rank import Rank
 from .scheduler import Ending, Message
@@ -50,6 +50,7 @@ class Player:
         self._rank.ask, self._rank.end, unknown.hooks.doubt = self._tell, self._end, self._doubt
         reading.install()
         harmless.install()
+        propagation.install()
         checkpoints.install(folder, lambda: self._tell(None))
         vars(groups).update(first_claim=functools.partial(_first_claim, folder))
         self._install()
@@ -80,23 +81,32 @@ class Player:
             self._codes[path] = marshal.dumps(unknown.compile_passing_unknowns(Path(path).read_bytes(), path))
         return marshal.loads(self._codes[path])
 
-    def _count_knowledge(self) -> tuple[set[str], int, int]:
-        return set(sys.modules), len(hollow.plans), len(self._codes)
+    def _knowledge(self) -> tuple[dict[Any, Any], ...]:
+        return sys.modules, operators.seen, hollow.plans, propagation.results, self._codes
+
+    def _count_knowledge(self) -> list[int]:
+        return [len(table) for table in self._knowledge()]
 
     def _lessons(self) -> Any:
-        modules, plans, codes = self._known
+        # Going through a table copies the parent's pages, so it is done only if something was added.
+        if self._known == self._count_knowledge():
+            return None
+        modules, seen, plans, results, codes = (
+            list(table.copy().items())[count:] for table, count in zip(self._knowledge(), self._known, strict=True)
+        )
         self._known = self._count_knowledge()
-        paths = {
-            name: getattr(sys.modules[name], "__file__", None) for name in list(sys.modules) if name not in modules
-        }
+        paths = {name: getattr(module, "__file__", None) for name, module in modules}
         installed = [name for name, path in paths.items() if isinstance(path, str) and not is_users(path)]
-        lessons = installed, list(hollow.plans.items())[plans:], list(self._codes.items())[codes:]
-        return (*lessons, dict(os.environ)) if any(lessons) else None
+        return installed, [operator.full_name for _, operator in seen], plans, results, codes, dict(os.environ)
 
     def learn(self, lessons: Any) -> None:
-        """Takes a rank's shapes and imports the libraries that it did, so that later ranks start with them."""
-        modules, plans, codes, variables = lessons
-        hollow.learn(plans)
+        """Takes a rank's shapes, operators and libraries, so that later ranks start with them."""
+        modules, names, plans, results, codes, variables = lessons
+        for name in names:
+            with contextlib.suppress(AttributeError):  # the script defines it
+                operators.look_up(torch._library.utils.lookup_op(name))
+        hollow.plans.update(plans)
+        propagation.results.update(results)
         self._codes.update(codes)
         own = dict(os.environ)
         # A script may set some for a library before it imports that.
