@@ -397,12 +397,27 @@ static const char *doubt_of_health(const rh_diagnosis *d) {
              : "the logs stop, and do not show that the last calls ended";
 }
 
+// Ranks that hang together time out together. One that seems to lag, and timed out long after
+// the others, was more likely in another attempt.
+static bool did_culprits_time_out_apart(const rh_diagnosis *d) {
+  static const int64_t most_apart_us = 30 * 60 * INT64_C(1000000);
+  int64_t latest[2] = {0}; // of the other ranks, and of the culprits
+  RH_EACH_FACT(fact, d->trace)
+    if (fact->kind == RH_FACT_TIMED_OUT && fact->rank != RH_NONE) {
+      int64_t *own = &latest[rh_ranks_have(&d->culprits, fact->rank)];
+      *own = RH_MAX_OF(*own, fact->time);
+    }
+  return latest[0] && latest[1] - latest[0] > most_apart_us;
+}
+
 static const char *doubt_of_input(const rh_diagnosis *d) {
   const rh_trace *trace = d->trace;
   if (trace->has_older_dump)
     return "some dumps were written long before others, and may be of another run";
   if (trace->predates_dump)
     return "the logs end long before the calls of a dump, and may be of another run";
+  if (d->cause == RH_CAUSE_UNFINISHED && did_culprits_time_out_apart(d))
+    return "a suspect timed out long after the other ranks, whose logs may be of another run";
   if (rh_trace_event_count(trace) == 0 && !rh_trace_has_counts(trace))
     return trace->source->is_snapshot ? "the dumps have no entries"
                                       : "the logs have no lines of calls";

@@ -209,7 +209,7 @@ static void no_verdict_is_wrong_and_many_are_conclusive(void **state) {
 static void no_verdict_on_rare_damage_is_wrong(void **state) {
   static const uint64_t seeds[] = {56463,  71223,  76881,  86320,  100484, 107940, 108704, 117423,
                                    118984, 119392, 303128, 306623, 406919, 505503, 600591, 603240,
-                                   708239, 709423, 800159, 802552, 804516, 909735};
+                                   708239, 709423, 800159, 802552, 804516, 909735, 911100, 916608};
   tally all = {0};
   for (size_t i = 0; i < RH_LENGTH(seeds); i++)
     run_trial(seeds[i], diagnose_job, &all);

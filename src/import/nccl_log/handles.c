@@ -205,12 +205,15 @@ static rh_status follow_piece(follower *f, const rh_log_piece *piece) {
         record->follows_gap && record->line && record->line->event >= RH_LOG_DESTROY;
     RH_TRY(record->line ? follow_line(f, handle, record->line) : follow_call(f, handle, record));
   }
-  // A copy that adds no call cannot spoil the rest.
-  if (!is_first && f->logs->calls.count == known)
+  // A copy that adds no call cannot spoil the rest, but a log's last part may have lost all of its
+  // own.
+  const bool adds_no_call = !is_first && f->logs->calls.count == known;
+  if (!adds_no_call || !f->has_copy)
+    process->breaks_off = file->breaks_off && file->pieces.count == 1;
+  if (adds_no_call)
     return RH_OK;
   process->is_deduplicated |= file->is_deduplicated;
   process->is_damaged |= file->has_lost_calls;
-  process->breaks_off = file->breaks_off && file->pieces.count == 1;
   process->is_cut = file->is_cut || file->last_gap > piece->last_line;
   return RH_OK;
 }
