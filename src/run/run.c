@@ -45,7 +45,7 @@ static rh_status run_once(const rh_run_request *request, const rh_fold *fold, rh
 // The simulator may run a job with no executors: see sim/compiled/simulate.h. If the backend does
 // not, this leaves `*result` as it is.
 static rh_status try_compiled(const rh_run_request *request, const rh_fold *fold,
-                                       rh_result **result) {
+                              rh_result **result) {
   rh_job *job = request->job;
   const rh_cluster_options *options = &request->options;
   const rh_backend_extension extension = rh_registry_extension(job->context, request->backend);

@@ -35,8 +35,9 @@ typedef struct rh_backend_extension {
 
   // Runs a sealed job from start to end with no cluster, or is NULL. After any failure but that of
   // the time limit, the result is to be dropped and the job run on a cluster. The fold may be NULL.
-  rh_status (*run_compiled)(rh_backend *backend, const struct rh_job *job, const struct rh_fold *fold,
-                        const rh_backend_setup *setup, const struct rh_run_options *options);
+  rh_status (*run_compiled)(rh_backend *backend, const struct rh_job *job,
+                            const struct rh_fold *fold, const rh_backend_setup *setup,
+                            const struct rh_run_options *options);
 } rh_backend_extension;
 
 struct rh_context {
