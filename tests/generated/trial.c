@@ -6,12 +6,6 @@
 #include "scenario/scenario.h"
 #include "sim/machine/machine.h"
 
-#ifdef RH_SANITIZED
-#define SLOWDOWN 5
-#else
-#define SLOWDOWN 1
-#endif
-
 void run_trial(uint64_t seed, void (*test)(trial *t, void *state), void *state) {
   trial t = {seed, rh_mix(seed), .text.arena = &t.arena};
   test(&t, state);

@@ -84,7 +84,7 @@ static void draw(trial *t, uint64_t seed) {
 }
 
 static void for_seeds(uint64_t count, void (*check)(const trial *t)) {
-  for (uint64_t seed = 0; seed < count; seed++) {
+  for (uint64_t seed = 0; seed < count / SLOWDOWN; seed++) {
     trial t;
     draw(&t, seed);
     check(&t);

@@ -68,7 +68,7 @@ static void no_bound_is_above_the_simulated_time(void **state) {
   while (rh_llm_frameworks[frameworks].name)
     frameworks++;
   uint64_t seed = 1;
-  for (int round = 0; round < 60; round++) {
+  for (int round = 0; round < 60 / SLOWDOWN; round++) {
     problem p = {0};
     const uint64_t bits = draw(&seed);
     const uint32_t devices = PICK(&seed, device_counts);

@@ -58,4 +58,11 @@
     rh_status_free(checked);                                                             \
   } while (0)
 
+// Seeded tests divide their count of trials by this.
+#ifdef RH_SANITIZED
+#define SLOWDOWN 5
+#else
+#define SLOWDOWN 1
+#endif
+
 #endif

@@ -68,7 +68,8 @@ RH_PRINTF(2, 0) static reply run(const int *expected, const char *format, va_lis
     setenv("SOURCE", SOURCE_FOLDER, 1);
     setenv("BUILD", BUILD_FOLDER, 1);
     // A sanitizer's report must not pass for the program's own exit status 1.
-    setenv("ASAN_OPTIONS", "exitcode=99", 1);
+    // Short stacks make each allocation cheaper, and SQLite makes many.
+    setenv("ASAN_OPTIONS", "exitcode=99:malloc_context_size=4", 1);
     setenv("UBSAN_OPTIONS", "exitcode=99", 1);
     execl("/bin/sh", "sh", "-c", "PATH=$BUILD:$PATH; eval \"$0\"", command, (char *)NULL);
     _exit(127);
