@@ -224,6 +224,7 @@ static rh_status retire(rh_engine *engine, rh_call *launch, rh_caused_time end) 
       host->busy_streams -= !call->on_stream.next;
       RH_TRY(leave_queue(engine, &call->stream->queue, end));
     }
+    assert(call->communicator || !call->is_on_communicator);
     if (call->is_on_communicator)
       RH_TRY(leave_queue(engine, call->communicator->queue, end));
   }

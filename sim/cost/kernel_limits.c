@@ -41,7 +41,7 @@ double rh_peak_rate(const rh_machine *machine, const rh_kernel_shape *shape) {
 }
 
 double rh_clock_slowdown(const rh_machine *machine, rh_type type, double peak_time) {
-  if (machine->long_load.applies)
+  if (machine->long_load.applies != 0)
     return (rh_is_f8(type) ? machine->long_load.f8_slowdown : machine->long_load.slowdown) /
            machine->sustained_clock;
   const double ratio = peak_time > 0 ? machine->boost_time / peak_time : 0;

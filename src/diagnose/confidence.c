@@ -400,7 +400,7 @@ static const char *doubt_of_health(const rh_diagnosis *d) {
 // Ranks that hang together time out together. One that seems to lag, and timed out long after
 // the others, was more likely in another attempt.
 static bool did_culprits_time_out_apart(const rh_diagnosis *d) {
-  static const int64_t most_apart_us = 30 * 60 * INT64_C(1000000);
+  static const int64_t most_apart_us = INT64_C(1000000) * 60 * 30;
   int64_t latest[2] = {0}; // of the other ranks, and of the culprits
   RH_EACH_FACT(fact, d->trace)
     if (fact->kind == RH_FACT_TIMED_OUT && fact->rank != RH_NONE) {
