@@ -77,16 +77,22 @@ static rh_status visit(rh_stuck_groups *groups, rh_node_list *reached, rh_wait_n
   return RH_PUSH(&groups->graph->arena, *reached, node);
 }
 
+static rh_status find_awaited(const rh_stuck_groups *groups, const rh_stuck_group *group,
+                              rh_device_set *awaited) {
+  rh_node_list needs = {0};
+  RH_TRY(rh_stuck_group_needs(groups, group, &needs));
+  for (size_t i = 0; i < needs.count; i++)
+    RH_TRY(RH_PUSH(&groups->graph->arena, *awaited, needs.items[i]->device));
+  rh_device_set_sort(awaited);
+  return RH_OK;
+}
+
 // Gives how many more devices stand at the node's call than that call waits for.
 static rh_status surplus_of(const rh_stuck_groups *groups, const rh_wait_node *node,
                             ptrdiff_t *surplus) {
   const rh_stuck_group *group = rh_stuck_group_of(groups, node);
-  rh_node_list needs = {0};
   rh_device_set awaited = {0};
-  RH_TRY(rh_stuck_group_needs(groups, group, &needs));
-  for (size_t i = 0; i < needs.count; i++)
-    RH_TRY(RH_PUSH(&groups->graph->arena, awaited, needs.items[i]->device));
-  rh_device_set_sort(&awaited);
+  RH_TRY(find_awaited(groups, group, &awaited));
   *surplus = (ptrdiff_t)group->devices.count - (ptrdiff_t)awaited.count;
   return RH_OK;
 }
@@ -249,12 +255,8 @@ rh_status rh_stuck_group_add_state(const rh_stuck_groups *groups, const rh_stuck
   rh_append(text, "%s", rh_format_waiting(&group->reason, group->devices.count).text);
   if (!rh_wait_reason_names_devices(&group->reason))
     return RH_OK;
-  rh_node_list needs = {0};
   rh_device_set awaited = {0};
-  RH_TRY(rh_stuck_group_needs(groups, group, &needs));
-  for (size_t i = 0; i < needs.count; i++)
-    RH_TRY(RH_PUSH(&groups->graph->arena, awaited, needs.items[i]->device));
-  rh_device_set_sort(&awaited);
+  RH_TRY(find_awaited(groups, group, &awaited));
   const bool is_vague = group->reason.awaits_peer && group->devices.count > 1 && awaited.count > 1;
   rh_append(text, "%s %s", is_vague ? " a peer among" : "",
             rh_format_set(groups->noun, &awaited).text);
