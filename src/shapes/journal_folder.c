@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -17,10 +18,5 @@ rh_status rh_journal_folder_create(rh_path *folder) {
 }
 
 void rh_journal_folder_remove(const rh_path *folder) {
-  DIR *opened = opendir(folder->text);
-  for (const struct dirent *file; opened && (file = readdir(opened));)
-    unlinkat(dirfd(opened), file->d_name, 0);
-  if (opened)
-    closedir(opened);
-  rmdir(folder->text);
+  rh_remove_folder(AT_FDCWD, folder->text);
 }

@@ -4,12 +4,12 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/paths.h"
 #include "base/units.h"
 #include "scenario/scenario.h"
 
@@ -19,28 +19,24 @@ enum {
   KEPT_SECONDS = 7 * 24 * 60 * 60 // after a step's last sign of life
 };
 
-typedef struct path {
-  char text[PATH_MAX];
-} path;
-
 // What was last seen of another task's file. Hosts' clocks may differ, so only a change counts.
 typedef struct sighting {
   time_t touched;
   rh_nanoseconds since;
 } sighting;
 
-static path path_of(const rh_claims *claims, const char *ending) {
-  path made;
+static rh_path path_of(const rh_claims *claims, const char *ending) {
+  rh_path made;
   snprintf(made.text, sizeof made.text, "%s%s", claims->prefix, ending);
   return made;
 }
 
-static path path_of_task(const rh_claims *claims, uint32_t task) {
+static rh_path path_of_task(const rh_claims *claims, uint32_t task) {
   return path_of(claims, rh_format("task%u", task).text);
 }
 
 // A scenario from a pipe is not among the inputs that the command's key covers.
-static path path_of_member(const rh_claims *claims, const rh_member *member) {
+static rh_path path_of_member(const rh_claims *claims, const rh_member *member) {
   const rh_document *document = &member->scenario->document;
   return path_of(claims, rh_format("%" PRIu64 "-%016" PRIx64, member->number,
                                    rh_key_of_bytes(document->source, document->size, 0).low)
@@ -50,17 +46,6 @@ static path path_of_member(const rh_claims *claims, const rh_member *member) {
 static rh_status refuse(const char *file) {
   return RH_FAIL(RH_UNAVAILABLE, "%s: cannot divide the sweep among the step's tasks: %s", file,
                  strerror(errno));
-}
-
-static void remove_step(int folder, const char *name) {
-  const int step = openat(folder, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-  DIR *files = step < 0 ? NULL : fdopendir(step);
-  if (!files)
-    return;
-  for (const struct dirent *file; (file = readdir(files));)
-    unlinkat(step, file->d_name, 0);
-  closedir(files);
-  unlinkat(folder, name, AT_REMOVEDIR);
 }
 
 // No task knows that it is its step's last, so a later step clears up.
@@ -73,7 +58,7 @@ static void remove_old_steps(const char *folder) {
     if (rh_starts_with(step->d_name, "step-") &&
         fstatat(dirfd(steps), step->d_name, &about, 0) == 0 &&
         time(NULL) - about.st_mtime > KEPT_SECONDS)
-      remove_step(dirfd(steps), step->d_name);
+      rh_remove_folder(dirfd(steps), step->d_name);
   closedir(steps);
 }
 
@@ -142,7 +127,7 @@ void rh_claims_leave(rh_claims *claims) {
 }
 
 rh_status rh_claims_try(const rh_claims *claims, const rh_member *member, FILE **claim) {
-  const path file = path_of_member(claims, member);
+  const rh_path file = path_of_member(claims, member);
   *claim = fopen(file.text, "wxe");
   if (!*claim)
     return errno == EEXIST ? RH_OK : refuse(file.text);
@@ -179,7 +164,7 @@ static rh_status read_owner(const char *claim, uint32_t *task) {
 
 // The owner is looked at before the events, so that one who has just finished is not taken as gone.
 rh_status rh_claims_follow(rh_claims *claims, rh_log_reader *reader) {
-  const path claim = path_of_member(claims, reader->member);
+  const rh_path claim = path_of_member(claims, reader->member);
   uint32_t owner = 0;
   bool is_gone = false;
   RH_TRY(read_owner(claim.text, &owner));

@@ -2,11 +2,7 @@
 #ifndef RH_WORKERS_INSTALL_PATHS_H
 #define RH_WORKERS_INSTALL_PATHS_H
 
-#include <limits.h>
-
-typedef struct rh_path {
-  char text[PATH_MAX];
-} rh_path;
+#include "base/paths.h"
 
 rh_path rh_program_path(void);
 rh_path rh_beside_program(const char *name);
